@@ -1,0 +1,1 @@
+"""Re-measure frozen model outputs with LLM judges."""
