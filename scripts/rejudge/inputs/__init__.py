@@ -1,0 +1,1 @@
+"""Read what users write: config, scorers, datasets, runs and labels."""

@@ -1,0 +1,158 @@
+"""The settings of a machine or an invocation: config/config.yaml, then `--config`, then the environment."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rejudge.errors import InputError
+from rejudge.inputs.documents import Document, check, read_yaml
+from rejudge.inputs.project import Project
+
+
+def _hosted(url: str, key: str, prices: str, **more: object) -> Document:
+    return {"api": "openai", "base_url": url, "api_key_env": key, "prices": prices, "batch": False} | more
+
+
+def _local(port: int) -> Document:
+    url = f"http://127.0.0.1:{port}/v1"
+    return {"api": "openai", "base_url": url, "token_limit_key": "max_tokens", "concurrency": 4, "batch": False}
+
+
+PRESETS: dict[str, Document] = {
+    "openai": _hosted("https://api.openai.com/v1", "OPENAI_API_KEY", "openai", batch=True),
+    "anthropic": _hosted("https://api.anthropic.com", "ANTHROPIC_API_KEY", "anthropic", api="anthropic", batch=True),
+    "openrouter": _hosted("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter"),
+    "gemini": _hosted("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", "google"),
+    "ollama": _local(11434),
+    "vllm": _local(8000),
+    "llamacpp": _local(8080),
+    "fake": {"api": "fake", "base_url": "", "batch": False},
+}
+
+
+@dataclass(frozen=True)
+class Provider:
+    """A server and how to treat it. Of all this, only the name enters a request's hash."""
+
+    name: str
+    api: str
+    base_url: str
+    api_key_env: str | None = None
+    concurrency: int = 16
+    requests_per_minute: float | None = None
+    tokens_per_minute: float | None = None
+    timeout_seconds: float = 300
+    token_limit_key: str = "max_completion_tokens"
+    structured_output: bool = True
+    batch: bool = True
+    prices: str | None = None
+
+    @property
+    def is_vendor(self) -> bool:
+        """Whether this is a built-in provider at its own address."""
+        return self.base_url == PRESETS.get(self.name, {}).get("base_url")
+
+
+@dataclass(frozen=True)
+class Config:
+    document: Document  # all of it, checked, to hand to jobs
+    providers: Mapping[str, Provider]
+    scorers: tuple[str, ...]
+    match: str | None
+    arms: tuple[str, ...]
+    reference_id: str | None
+    unvalidated: bool | tuple[str, ...]
+    no_calls: bool
+    retry_unparsed: bool
+    max_cost_usd: float
+    batch: bool
+    batch_wait: bool
+    prompt_cache: bool
+    shards: int
+
+    def allows_unvalidated(self, scorer_id: str) -> bool:
+        return self.unvalidated if isinstance(self.unvalidated, bool) else scorer_id in self.unvalidated
+
+    def provider(self, name: str, origin: object) -> Provider:
+        if name not in self.providers:
+            raise InputError(
+                f"{origin}: the provider `{name}` is unknown. Use one of {', '.join(self.providers)}, "
+                "or describe it under `providers` in config/config.yaml."
+            )
+        return self.providers[name]
+
+
+def load_config(project: Project, overrides: Mapping[str, Any] | None = None) -> Config:
+    written = _own_section(read_yaml(project.config)) if project.config.is_file() else {}
+    check(written, "config", project.config)
+    given = _own_section(overrides or {})
+    for key in ("scorers", "arms", "match", "reference_id"):
+        if isinstance(given.get(key), int | float):
+            raise InputError(
+                f"--config {key}: Snakemake read the value as {given[key]!r}, which may not be what you typed. "
+                f"Write it as a list, which keeps its text: '{key}=[...]'."
+            )
+    document = check(_merge(written, given), "config", "--config")
+    if cap := os.environ.get("EVAL_MAX_COST_USD", "").strip():
+        document["max_cost_usd"] = check({"max_cost_usd": cap}, "config", "EVAL_MAX_COST_USD")["max_cost_usd"]
+    return build_config(document)
+
+
+def build_config(document: Document) -> Config:
+    """From a document that was checked already."""
+    unvalidated = document["unvalidated"]
+    plain = ("no_calls", "retry_unparsed", "max_cost_usd", "batch", "batch_wait", "prompt_cache", "shards")
+    return Config(
+        document=document,
+        providers={
+            name: _build_provider(name, document["providers"].get(name, {}))
+            for name in (*PRESETS, *document["providers"])
+        },
+        scorers=_ids(document["scorers"]),
+        match=next(iter(_listed(document.get("match", ()))), None),
+        arms=_listed(document["arms"]),
+        reference_id=next(iter(_listed(document.get("reference_id", ()))), None),
+        unvalidated=unvalidated if isinstance(unvalidated, bool) else _ids(unvalidated),
+        **{key: document[key] for key in plain},
+    )
+
+
+def _own_section(document: Mapping[str, Any]) -> Document:
+    """A larger workflow keeps our settings under `rejudge:`, beside its own."""
+    section = (document["rejudge"] or {}) if "rejudge" in document else document
+    if not isinstance(section, Mapping):
+        raise InputError("config: `rejudge` must be a mapping of settings.")
+    return dict(section)
+
+
+def _merge(base: Document, over: Document) -> Document:
+    return base | {
+        key: _merge(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
+        for key, value in over.items()
+    }
+
+
+def _listed(value: str | list[str]) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value)
+
+
+def _ids(value: str | list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(part.strip() for entry in _listed(value) for part in entry.split(",")))
+
+
+def _build_provider(name: str, given: Document) -> Provider:
+    preset = dict(PRESETS.get(name, {}))
+    if name == "fake" and given.keys() & {"api", "base_url"}:
+        raise InputError("config: `providers.fake` is built in and has no server. Give your provider another name.")
+    if "base_url" in given:
+        given = given | {"base_url": given["base_url"].rstrip("/")}
+        if given["base_url"] != preset.get("base_url"):
+            preset.pop("api_key_env", None)  # a vendor's key never follows a changed address by default
+    settings = preset | given
+    if absent := [key for key in ("api", "base_url") if key not in settings]:
+        raise InputError(
+            f"config: `providers.{name}` has no {' and no '.join(f'`{key}`' for key in absent)}. "
+            "Write, for example, {api: openai, base_url: 'http://127.0.0.1:8000/v1'}."
+        )
+    return Provider(name, **settings)

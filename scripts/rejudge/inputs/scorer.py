@@ -1,0 +1,171 @@
+"""Scorers: the files under data/scorers, and the rules that they obey."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path
+
+from rejudge.errors import InputError
+from rejudge.inputs.config import Config
+from rejudge.inputs.documents import Document, check, read_text, read_yaml
+from rejudge.inputs.families import normalise_family
+from rejudge.inputs.project import Project
+from rejudge.inputs.task import Task, build_task
+from rejudge.inputs.thresholds import Threshold
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    name: str
+    provider: str
+    model: str
+    family: str
+    max_tokens: int
+    temperature: float | None = None
+    reasoning: str | None = None
+    price: Mapping[str, float] | None = None
+
+    def settings(self) -> Document:
+        """What a reply can depend on. It enters every request's hash."""
+        return {
+            "provider": self.provider,
+            "model": self.model,
+            "max_tokens": self.max_tokens,
+            "temperature": self.temperature,
+            "reasoning": self.reasoning,
+        }
+
+
+@dataclass(frozen=True)
+class Protocol:
+    outputs_per_call: int
+    blinding: bool
+    order_seed: int
+    position_check_fraction: float = 0
+    noise_check_fraction: float = 0
+    contested_threshold: float = 0.5
+    pair_fraction: float = 1
+
+
+@dataclass(frozen=True)
+class Validation:
+    dataset_id: str
+    mode: str | None = None
+    metric: str | None = None
+    min_metric: float | None = None
+    pairs_per_item: int = 5
+    runs: Mapping[str, Document] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scorer:
+    path: Path
+    scorer_id: str
+    dataset_id: str
+    arms_match: str | None = None
+    skips_missing: bool = False
+    thresholds: tuple[Threshold, ...] = ()
+    validation: Validation | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeScorer(Scorer):
+    mode: str
+    judges: tuple[Judge, ...]  # sorted by name, so their order in the file changes nothing
+    prompt: str | None  # the text of the prompt file
+    task: Task
+    protocol: Protocol
+    cost_cap_usd: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodeScorer(Scorer):
+    metric: str  # a built-in metric, or the name of a function in `source`
+    source: str | None
+    reference_id: str | None
+
+
+def choose_scorers(project: Project, config: Config) -> list[Scorer]:
+    return [load_scorer(project, scorer_id) for scorer_id in config.scorers or project.scorer_ids()]
+
+
+def load_judge_scorer(project: Project, scorer_id: str) -> JudgeScorer:
+    scorer = load_scorer(project, scorer_id)
+    if not isinstance(scorer, JudgeScorer):
+        raise InputError(f"{scorer.path}: this needs a scorer of `kind: judge`. For code, use `rejudge rescore`.")
+    return scorer
+
+
+def load_scorer(project: Project, scorer_id: str) -> Scorer:
+    path = project.scorer(scorer_id)
+    if not path.is_file():
+        known = ", ".join(project.scorer_ids()) or "none yet; write one with `rejudge new-scorer`"
+        raise InputError(f"{path}: there is no scorer `{scorer_id}`. The scorers are: {known}.")
+    written = read_yaml(path)
+    is_code = str(written.get("kind")).lower() == "code"
+    document = check(written, "code-scorer" if is_code else "scorer", path)
+    if document["scorer_id"] != scorer_id:
+        raise InputError(f"{path}: `scorer_id` is {document['scorer_id']!r}. Make it the file's name, {scorer_id!r}.")
+    shared: Document = {
+        "path": path,
+        "scorer_id": scorer_id,
+        "dataset_id": document["dataset_id"],
+        "arms_match": document.get("arms_match"),
+        "skips_missing": document["missing"] == "skip_item",
+        "thresholds": tuple(Threshold(**threshold) for threshold in document["thresholds"]),
+        "validation": Validation(**document["validation"]) if "validation" in document else None,
+    }
+    return _build_code_scorer(project, document, shared) if is_code else _build_judge_scorer(project, document, shared)
+
+
+def _build_code_scorer(project: Project, document: Document, shared: Document) -> CodeScorer:
+    if ("metric" in document) == ("function" in document):
+        raise InputError(f"{shared['path']}: give either `metric` or `function`.")
+    metric, source = document.get("metric"), None
+    if metric is None:
+        file, _, metric = document["function"].rpartition(":")
+        source = read_text(project.inside_data(file, f"{shared['path']}, `function`"))
+    return CodeScorer(metric=metric, source=source, reference_id=document.get("reference_id"), **shared)
+
+
+def _build_judge_scorer(project: Project, document: Document, shared: Document) -> JudgeScorer:
+    path, prompt = shared["path"], None
+    if "prompt" in document:
+        prompt = read_text(project.inside_data(document["prompt"], f"{path}, `prompt`")).strip()
+    task = build_task(document.get("task"), path)
+    usual_block = 2 if document["mode"] == "pairwise" else 1 if task.rubric else 16
+    scorer = JudgeScorer(
+        mode=document["mode"],
+        judges=tuple(sorted((Judge(**judge) for judge in document["judges"]), key=lambda judge: judge.name)),
+        prompt=prompt,
+        task=task,
+        protocol=Protocol(**{"outputs_per_call": usual_block} | document["protocol"]),
+        cost_cap_usd=document.get("cost_cap_usd"),
+        **shared,
+    )
+    if broken := list(_find_broken_rules(scorer)):
+        raise InputError("\n".join(f"{path}: {rule}" for rule in broken))
+    return scorer
+
+
+def _find_broken_rules(scorer: JudgeScorer) -> Iterator[str]:
+    protocol = scorer.protocol
+    if len({normalise_family(judge.family) for judge in scorer.judges}) < 2:
+        yield "`judges` must come from at least two families, or self-preference goes unseen. Add another family."
+    for one, other in combinations(scorer.judges, 2):
+        if one.name == other.name:
+            yield f"two judges have the name `{one.name}`. Rename one."
+        elif one.settings() == other.settings():
+            yield f"the judges `{one.name}` and `{other.name}` are one model with the same settings. Change a `model`."
+    if scorer.prompt == "":
+        yield "the `prompt` file is empty. Write the instructions in it, or remove the key."
+    if protocol.noise_check_fraction == 0:
+        yield "`protocol.noise_check_fraction` is 0, so the judges' noise would go unmeasured. Use 0.1."
+    if protocol.position_check_fraction == 0 and protocol.outputs_per_call > 1:
+        yield "`protocol.position_check_fraction` is 0, but a call sees several outputs, so order matters. Use 0.1."
+    if scorer.mode != "grade" and protocol.outputs_per_call < 2:
+        yield f"`protocol.outputs_per_call` is 1, but mode {scorer.mode} compares outputs. Raise it."
+    if scorer.task.rubric and (scorer.mode != "grade" or protocol.outputs_per_call != 1):
+        yield "`task.rubric` scores one output at a time. Use `mode: grade` and `protocol.outputs_per_call: 1`."
+    if protocol.pair_fraction < 1 and scorer.mode != "pairwise":
+        yield "`protocol.pair_fraction` needs `mode: pairwise`. Remove it."

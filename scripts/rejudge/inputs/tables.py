@@ -1,0 +1,225 @@
+"""The one reader of tables: CSV, TSV, JSON Lines, JSON and Parquet, as people save them."""
+
+import csv
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NoReturn
+
+from rejudge.errors import InputError, name_some
+from rejudge.inputs import limits
+from rejudge.inputs.documents import read_text, reading
+
+_TITLE_LINES = 30  # how far down a header may stand
+
+
+@lru_cache(maxsize=4096)
+def fold(column: str) -> str:
+    """`Item ID`, ` item-id` and `item_id` are one column."""
+    return re.sub(r"[\s_-]+", "_", column.strip().casefold())
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One record, with its place for messages. `cells` is keyed by the column names as written."""
+
+    path: Path
+    place: str
+    cells: dict[str, Any]
+
+    def refuse(self, problem: str) -> NoReturn:
+        raise InputError(f"{self.path}, {self.place}: {problem}")
+
+    def get(self, column: str) -> Any:
+        if column in self.cells:
+            return self.cells[column]
+        wanted = fold(column)
+        return next((cell for name, cell in self.cells.items() if fold(name) == wanted), None)
+
+    def text(self, column: str) -> str | None:
+        """A cell as the judge will see it. Anything but text is serialised with sorted keys."""
+        cell = self.get(column)
+        return None if cell is None else self.as_text(column, cell)
+
+    def as_text(self, column: str, cell: object) -> str:
+        if isinstance(cell, float) and not math.isfinite(cell):
+            self.refuse(f"`{column}` is {cell}, which stands for a missing value. Write the text, or null.")
+        text = cell if isinstance(cell, str) else json.dumps(cell, sort_keys=True, ensure_ascii=False, default=str)
+        if len(text) > limits.TEXT_CHARACTERS:
+            self.refuse(f"`{column}` is over the limit of {limits.TEXT_CHARACTERS:,} characters. Shorten or drop it.")
+        if not text.isascii() and re.search("[\ud800-\udfff]", text):
+            self.refuse(f"`{column}` holds half of a character (a lone surrogate, such as \\ud83d). Remove it.")
+        return text
+
+    def optional_name(self, column: str) -> str | None:
+        """An id. `7` and `"7"` are one; `"007"` is another."""
+        cell = self.get(column)
+        if cell is None:
+            return None
+        if isinstance(cell, bool) or not isinstance(cell, str | int):
+            self.refuse(f"`{column}` is {repr(cell)[:60]}, but an id is text or a whole number. Put it in quotes.")
+        name = self.as_text(column, cell).strip()
+        if len(name) > limits.NAME_CHARACTERS:
+            self.refuse(f"`{column}` is over the limit of {limits.NAME_CHARACTERS:,} characters for an id.")
+        return name or None
+
+    def name(self, column: str) -> str:
+        return self.optional_name(column) or self.refuse(f"`{column}` is empty or missing. Fill it in.")
+
+    def number(self, column: str) -> float | None:
+        """A finite number, with a decimal point or a decimal comma; None for an empty cell."""
+        cell = self.get(column)
+        if cell is None or not (word := str(cell).strip()):
+            return None
+        if not re.fullmatch(r"[+-]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?", word):
+            self.refuse(f"`{column}` is {word[:60]!r}, which is not a number. Write a number, or leave it empty.")
+        return float(word.replace(",", "."))
+
+    def texts(self, column: str) -> tuple[str, ...]:
+        """A list of texts, given as a list, as a JSON list in one cell, or as one text."""
+        cell = self.get(column)
+        if isinstance(cell, str) and re.fullmatch(r'\s*\[\s*(".*")?\s*\]\s*', cell, re.DOTALL):
+            cell = parse_json(cell, f"{self.path}, {self.place}, `{column}`")
+        entries = cell if isinstance(cell, list) else [cell]
+        return tuple(self.as_text(column, entry) for entry in entries if entry not in (None, ""))
+
+
+def refuse_repeat(seen: dict[Any, str], key: object, row: Row, what: str) -> None:
+    """Remember where a key stands, and refuse a second row with it."""
+    if key in seen:
+        row.refuse(f"{what} is a duplicate of {seen[key]}. Keep one of the two rows.")
+    seen[key] = row.place
+
+
+def find_table(folder: Path, stem: str) -> Path | None:
+    found = [path for suffix in (".jsonl", ".csv") if (path := folder / f"{stem}{suffix}").is_file()]
+    if len(found) > 1:
+        raise InputError(f"{folder}: it has both {stem}.jsonl and {stem}.csv. Keep one.")
+    return found[0] if found else None
+
+
+def require_table(folder: Path, stem: str) -> Path:
+    if path := find_table(folder, stem):
+        return path
+    raise InputError(f"{folder}: it has no {stem}.jsonl or {stem}.csv. Add one, or use `rejudge import`.")
+
+
+def read_table(path: Path, required: Sequence[str] = ()) -> Iterator[Row]:
+    """The rows that are not blank. In a CSV file the header is the first line with the `required` columns."""
+    suffix = path.suffix.lower()
+    if suffix not in _READERS:
+        raise InputError(f"{path}: a table must end in one of {', '.join(_READERS)}. Save it as one of those.")
+    with reading(path, limits.TABLE_BYTES):
+        yield from _READERS[suffix](path, required)
+
+
+def parse_json(text: str, where: object) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{where}: not valid JSON ({error}). Correct it, or export it again.") from None
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path, limits.JSON_BYTES), path)
+
+
+def _read_lines(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8-sig") as handle:
+        for number, line in enumerate(iter(lambda: handle.readline(limits.ROW_CHARACTERS), ""), 1):
+            if len(line) == limits.ROW_CHARACTERS:
+                raise InputError(f"{path}, line {number}: it is over the limit of {len(line):,} characters.")
+            yield line
+
+
+def _as_row(path: Path, place: str, record: object) -> Row:
+    if not isinstance(record, dict):
+        raise InputError(f'{path}, {place}: a row must be a JSON object, such as {{"item_id": "1", ...}}.')
+    return Row(path, place, record)
+
+
+def _read_json_lines(path: Path, _required: Sequence[str]) -> Iterator[Row]:
+    for number, line in enumerate(_read_lines(path), 1):
+        if not line.isspace():
+            yield _as_row(path, f"line {number}", parse_json(line, f"{path}, line {number}"))
+
+
+def _read_json_list(path: Path, _required: Sequence[str]) -> Iterator[Row]:
+    records = read_json(path)
+    if not isinstance(records, list):
+        raise InputError(f"{path}: a JSON table must be a list of objects. Export it as records, or as JSON Lines.")
+    for number, record in enumerate(records, 1):
+        yield _as_row(path, f"row {number}", record)
+
+
+def _read_parquet(path: Path, _required: Sequence[str]) -> Iterator[Row]:
+    import polars
+
+    try:
+        with path.open("rb") as handle:
+            frame = polars.read_parquet(handle)
+    except (polars.exceptions.PolarsError, polars.exceptions.PanicException) as error:
+        raise InputError(f"{path}: not a readable Parquet file ({error}). Export it again.") from None
+    for number, record in enumerate(frame.iter_rows(named=True), 1):
+        yield Row(path, f"row {number}", record)
+
+
+def _find_header(path: Path, top: list[str], required: Sequence[str]) -> tuple[int, str]:
+    """The header's line index and separator."""
+    wanted = {fold(column) for column in required}
+    lines = [
+        (index, separator, {fold(cell.strip(' "')) for cell in line[:100_000].rstrip().split(separator)} - {""})
+        for index, line in enumerate(top)
+        for separator in ",;\t|"
+    ]
+    if fitting := [line for line in lines if wanted <= line[2] and len(line[2]) > 1]:
+        index = fitting[0][0]
+        return max((line for line in fitting if line[0] == index), key=lambda line: len(line[2]))[:2]
+    closest = max((line[2] for line in lines), key=lambda cells: (len(wanted & cells), len(cells) > 1), default=set())
+    raise InputError(
+        f"{path}: no header line with the column {name_some(f'`{name}`' for name in sorted(wanted - closest))} "
+        f"was found (the closest has: {name_some(sorted(closest))[:200] or 'nothing'}). Add or rename the column."
+    )
+
+
+def _read_csv(path: Path, required: Sequence[str]) -> Iterator[Row]:
+    csv.field_size_limit(limits.ROW_CHARACTERS)
+    lines = _read_lines(path)
+    top = list(islice(lines, _TITLE_LINES))
+    start, separator = _find_header(path, top, required)
+    typed_with_spaces = top[start].count(f"{separator} ") == top[start].count(separator)
+    reader = csv.reader(chain(top[start:], lines), delimiter=separator, skipinitialspace=typed_with_spaces, strict=True)
+    number = start + 1
+    try:
+        header = [cell.strip() for cell in next(reader)]
+        while header and not header[-1]:
+            header.pop()
+        named = [cell for cell in header if cell]
+        folded = [fold(cell) for cell in named]
+        if twice := [cell for cell in named if named.count(cell) > 1] + [c for c in required if folded.count(c) > 1]:
+            raise InputError(f"{path}, line {number}: the column `{twice[0]}` stands twice. Keep one.")
+        number = start + reader.line_num + 1
+        for cells in reader:
+            row = Row(path, f"line {number}", {name: cell for name, cell in zip(header, cells, strict=False) if name})
+            if any(cell.strip() for cell in cells[len(header) :]):
+                row.refuse(f"it has more cells than the header. Put text that contains {separator!r} in quotes.")
+            if any(cell.strip() for cell in cells) and cells[: len(header)] != header:
+                yield row
+            number = start + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {number}: bad quoting ({error}). Double each quote inside a cell.") from None
+
+
+_READERS = {
+    ".csv": _read_csv,
+    ".tsv": _read_csv,
+    ".jsonl": _read_json_lines,
+    ".ndjson": _read_json_lines,
+    ".json": _read_json_list,
+    ".parquet": _read_parquet,
+}
