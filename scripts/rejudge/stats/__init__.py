@@ -1,0 +1,1 @@
+"""Statistics: arrays in, results out. Nothing here reads a file or knows what a judge is."""

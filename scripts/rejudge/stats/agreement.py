@@ -1,0 +1,43 @@
+"""How far two sets of scores agree. What is undefined is NaN."""
+
+import numpy as np
+
+from rejudge.stats.resampling import Floats, divide
+
+
+def kendall_tau(one: Floats, other: Floats) -> Floats:
+    """Tau-b of each column, over the rows that both have. Undefined where either side is constant."""
+    first, second = (np.sign((side[:, None] - side[None, :]).round(9)) for side in (one, other))
+    shared = ~np.isnan(first + second)
+    first, second = np.where(shared, first, 0), np.where(shared, second, 0)
+    return divide((first * second).sum((0, 1)), np.sqrt((first**2).sum((0, 1)) * (second**2).sum((0, 1))))
+
+
+def spearman(one: Floats, other: Floats) -> float:
+    """Rank correlation over the entries that both have, ties taking their mean rank."""
+    shared = ~np.isnan(one + other)
+    first, second = (_centre_ranks(side[shared]) for side in (one, other))
+    return float(divide(first @ second, np.sqrt((first @ first) * (second @ second))))
+
+
+def _centre_ranks(values: Floats) -> Floats:
+    _, inverse, counts = np.unique(values.round(9), return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - counts / 2)[inverse] - len(values) / 2)
+
+
+def count_confusion(one: Floats, other: Floats, levels: Floats) -> Floats:
+    """A square table over `levels`, with one more row and column for anything else, such as an unparsed reply."""
+    table = np.zeros((len(levels) + 1,) * 2)
+    matches = (np.column_stack([side[:, None] == levels, np.ones(len(side))]) for side in (one, other))
+    np.add.at(table, tuple(match.argmax(1) for match in matches), 1)
+    return table
+
+
+def kappa(tables: Floats, costs: Floats | None = None) -> Floats:
+    """Cohen's kappa of one or many confusion tables; weighted if each cell is given its cost of disagreement.
+
+    Undefined where chance alone would agree always.
+    """
+    costs = 1 - np.eye(tables.shape[-1]) if costs is None else costs
+    expected = tables.sum(-1)[..., :, None] * tables.sum(-2)[..., None, :]
+    return 1 - divide((tables * costs).sum((-1, -2)) * tables.sum((-1, -2)), (expected * costs).sum((-1, -2)))

@@ -1,0 +1,100 @@
+"""Seeded resampling of items. Items are the unit: the verdicts on one item are not independent."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+
+RESAMPLES = 2000
+CHUNK = 5_000_000  # array cells at a time; it bounds memory and changes no result
+_SEED = 0
+
+
+def index_groups(groups: Sequence[str | None]) -> Ints:
+    """Number groups in order of appearance. An item without a group is one of its own."""
+    numbers: dict[object, int] = {}
+    keys = (index if group is None else group for index, group in enumerate(groups))
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
+
+
+def sum_by_group(values: Floats, groups: Ints) -> Floats:
+    """Sum the rows of each group that has any."""
+    present, inverse = np.unique(groups, return_inverse=True)
+    if len(present) == len(groups):
+        return values
+    sums = np.zeros((len(present), *values.shape[1:]))
+    np.add.at(sums, inverse, values)
+    return sums
+
+
+def divide(above: Floats, below: Floats) -> Floats:
+    """NaN where there is nothing to divide by."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(below != 0, np.divide(above, below), np.nan)
+
+
+def mean_present(values: Floats, axis: int = 0) -> Floats:
+    """The mean of what is not NaN; NaN where that is nothing."""
+    return divide(np.nansum(values, axis), (~np.isnan(values)).sum(axis))
+
+
+def resample_sums(rows: Floats, resamples: int = RESAMPLES, *, flip: bool = False) -> Floats:
+    """Column sums over rows drawn with replacement or, with `flip`, given random signs.
+
+    Every call draws the same rows, so equal columns get equal results. RandomState is used because
+    numpy promises that its stream never changes.
+    """
+    random = np.random.RandomState(_SEED)
+    count = len(rows)
+    sums = []
+    for start in range(0, resamples, step := max(1, CHUNK // count)):
+        size = min(step, resamples - start)
+        if flip:
+            weights = random.randint(0, 2, (size, count), dtype=np.int32) * 2.0 - 1
+        else:
+            drawn = random.randint(0, count, (size, count), dtype=np.int32) + np.arange(size)[:, None] * count
+            weights = np.bincount(drawn.ravel(), minlength=size * count).reshape(size, count).astype(float)
+        sums.append(weights @ rows)
+    return np.concatenate(sums)
+
+
+def t_quantile(level: float, groups: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(groups - 1, level))
+
+
+def find_interval(samples: Floats, groups: int) -> Floats:
+    """The 95% expanded percentile interval of each column (Hesterberg 2015), as columns x 2.
+
+    Plain percentiles are too narrow on few items; this widens them as Student's t would. Undefined
+    resamples are left out. With fewer than two groups there is no interval, and both ends are NaN.
+    """
+    from scipy.special import ndtr
+
+    ends = np.full((samples.shape[1], 2), np.nan)
+    if groups > 1:
+        tail = ndtr(-np.sqrt(groups / (groups - 1)) * t_quantile(0.975, groups))
+        defined = ~np.isnan(samples).all(0)
+        ends[defined] = np.nanquantile(samples[:, defined], [tail, 1 - tail], axis=0).T
+    return ends
+
+
+def estimate_means(values: Floats, groups: Ints) -> tuple[Floats, Floats]:
+    """The mean and interval of each column of items x columns. NaN marks a missing value."""
+    present = ~np.isnan(values)
+    rows = sum_by_group(np.hstack([np.nan_to_num(values), present]), groups)
+    ends = find_interval(divide(*np.hsplit(resample_sums(rows), 2)), len(rows))
+    ends[np.count_nonzero(rows[:, values.shape[1] :], axis=0) < 2] = np.nan
+    return mean_present(values), ends
+
+
+def find_standard_error(values: Floats, groups: Ints) -> tuple[float, int]:
+    """The cluster-robust standard error of a mean, and the number of groups behind it."""
+    residuals = sum_by_group(values - values.mean(), groups)
+    count = len(residuals)
+    return (float(np.sqrt((residuals**2).sum() * count / (count - 1)) / len(values)) if count > 1 else np.nan), count
