@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from rejudge.errors import InputError
@@ -23,7 +24,9 @@ class Labels:
     # (item, arm, later arm) -> rater -> what the first arm won: 1, 0.5 or 0
     preferences: dict[tuple[str, str, str], dict[str, float]] = field(default_factory=lambda: defaultdict(dict))
 
+    @cached_property
     def dimensions(self) -> list[str]:
+        """Ask only once all the ratings are in."""
         return sorted({dimension for scores in self.ratings.values() for _, dimension in scores})
 
     def arms_by_item(self) -> dict[str, set[str]]:

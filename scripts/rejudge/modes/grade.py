@@ -1,0 +1,90 @@
+"""Grade: every output gets its own score on each dimension."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+
+from rejudge.errors import name_some
+from rejudge.inputs.documents import Document
+from rejudge.inputs.labels import Labels
+from rejudge.inputs.tables import Row, fold
+from rejudge.modes.base import Answer, Mode, build_object, expect_among, expect_keys, list_dimensions, view_ratings
+from rejudge.stats.agreement import kendall_tau
+from rejudge.stats.resampling import Floats, mean_present
+
+_ENUM_VALUES = 1000  # the most that OpenAI takes in one schema
+
+
+class Grade(Mode):
+    name = "grade"
+    primary = "judge_score"
+    metric = "kendall_tau"
+    guidance = "You are a careful, impartial evaluator. Score each output on its own merits, on an absolute scale."
+
+    @property
+    def levels(self) -> Sequence[int]:
+        return range(self.task.scale[0], self.task.scale[1] + 1)
+
+    def describe_task(self) -> str:
+        low, high = self.task.scale
+        return f"Give a whole number from {low} (worst) to {high} (best) for each of:\n{list_dimensions(self.task)}"
+
+    def describe_reply(self) -> str:
+        scores = ", ".join(f"{json.dumps(name, ensure_ascii=False)}: SCORE" for name in self.columns)
+        return f'It has one key for each output\'s number: {{"1": {{{scores}}}, ...}}'
+
+    def build_schema(self, shown: int) -> Document:
+        score: Document = {"type": "integer"}
+        if shown * len(self.columns) * len(self.levels) <= _ENUM_VALUES:
+            score["enum"] = list(self.levels)
+        return build_object({str(n + 1): build_object(dict.fromkeys(self.columns, score)) for n in range(shown)})
+
+    def read(self, reply: Document, shown: int) -> Answer:
+        numbers = [str(n + 1) for n in range(shown)]
+        expect_keys(reply, numbers, "wrong count")
+        for number in numbers:
+            expect_keys(reply[number], self.columns)
+        levels = self.levels
+        return Answer(tuple(tuple(expect_among(reply[n][name], levels) for name in self.columns) for n in numbers))
+
+    def write(self, qualities: Floats, shown: Sequence[str]) -> Document:
+        return {
+            str(n + 1): {name: self.find_level(quality) for name, quality in zip(self.columns, row, strict=True)}
+            for n, row in enumerate(qualities.tolist())
+        }
+
+    def find_level(self, quality: float) -> int:
+        return self.levels[round(min(max(quality, 0), 1) * (len(self.levels) - 1))]
+
+    def check_labels(self, labels: Labels) -> str | None:
+        rated = labels.dimensions
+        if absent := [name for name in self.columns if fold(name) not in rated]:
+            return (
+                f"it has no ratings of {name_some(absent)} (it rates: {name_some(rated) or 'nothing'}). "
+                "Use rated dimensions in `task`, or rate your own with `rejudge audit`."
+            )
+        return None
+
+    def view_labels(self, labels: Labels, item_id: str, arms: Sequence[str]) -> Floats:
+        return view_ratings(labels, item_id, arms, [fold(name) for name in self.columns])
+
+    def tally(self, values: Floats, people: Floats) -> Floats:
+        """Tau-b per dimension against the raters' mean. Undefined, or with an unparsed block, it counts as 0."""
+        truth = mean_present(people)
+        rated = (~np.isnan(truth)).sum(0) > 1
+        unparsed = (np.isnan(values) & ~np.isnan(truth)).any()
+        return np.array([0 if unparsed else np.nansum(kendall_tau(values, truth)), 0, rated.sum()], dtype=float)
+
+    def lay_out_sheet(self) -> tuple[str, ...]:
+        return self.columns
+
+    def read_sheet(self, row: Row) -> Floats:
+        scores = [row.number(name) for name in self.columns]
+        for name, score in zip(self.columns, scores, strict=True):
+            if score is not None and not self.allows_rating(score):
+                row.refuse(f"`{name}` is {score:g}. Write one of {name_some(self.levels)}, or leave it empty.")
+        return np.array([scores], dtype=float)
+
+    def allows_rating(self, score: float) -> bool:
+        return self.levels[0] <= score <= self.levels[-1]

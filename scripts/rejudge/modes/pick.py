@@ -1,0 +1,65 @@
+"""Pick: the judge sees all of an item's outputs and names the best."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rejudge.errors import SchemaViolationError
+from rejudge.inputs.documents import Document
+from rejudge.inputs.labels import Labels
+from rejudge.inputs.tables import Row
+from rejudge.modes.base import Answer, build_object, expect_among, expect_keys
+from rejudge.modes.choice import Choice
+from rejudge.modes.seating import Arms, Seating
+from rejudge.stats.resampling import Floats
+
+_YES, _NO = {"1", "x", "y", "yes", "true", "best"}, {"0", "n", "no", "false"}
+
+
+class Pick(Choice):
+    name = "pick"
+    metric = "top1"
+    guidance = "You are a careful, impartial evaluator. Read all the outputs and pick the best."
+
+    def describe_reply(self) -> str:
+        return 'It has the form {"best": [NUMBER]}. List several numbers only if those outputs are equally best.'
+
+    def build_schema(self, shown: int) -> Document:
+        number = {"type": "integer", "enum": list(range(1, shown + 1))}
+        return build_object({"best": {"type": "array", "items": number, "minItems": 1}})
+
+    def check_arms(self, count: int, outputs_per_call: int) -> str | None:
+        if count > outputs_per_call:
+            return (
+                f"a pick must see all {count} arms in one call, but `protocol.outputs_per_call` is {outputs_per_call}, "
+                "and a pick in blocks would only name each block's winner. Raise it, or choose fewer arms."
+            )
+        return super().check_arms(count, outputs_per_call)
+
+    def read(self, reply: Document, shown: int) -> Answer:
+        expect_keys(reply, ("best",))
+        if not isinstance(reply["best"], list) or not reply["best"]:
+            raise SchemaViolationError("wrong count", "`best` must list at least one output")
+        best = {expect_among(number, range(1, shown + 1)) for number in reply["best"]}
+        if len(best) < len(reply["best"]):
+            raise SchemaViolationError("wrong count", "`best` names an output twice")
+        return Answer(tuple((1 / len(best) if n + 1 in best else 0,) for n in range(shown)))
+
+    def write(self, qualities: Floats, shown: Sequence[str]) -> Document:
+        return {"best": (np.flatnonzero(qualities[:, 0] > qualities.max() - 0.005) + 1).tolist()}
+
+    def check_labels(self, labels: Labels) -> str | None:
+        return None if labels.ratings else "a pick is measured against ratings, and it has none. Add ratings.csv."
+
+    def arrange_labelled(self, seating: Seating, labels: Labels, pairs: int) -> tuple[list[Arms], list[Arms]]:
+        """As many of the labelled outputs as the scorer shows in a call."""
+        return [seating.shuffle()[: seating.protocol.outputs_per_call]], []
+
+    def lay_out_sheet(self) -> tuple[str, ...]:
+        return ("best",)
+
+    def read_sheet(self, row: Row) -> Floats:
+        mark = (row.text("best") or "").strip().casefold().removesuffix(".0")
+        if mark and mark not in _YES | _NO:
+            row.refuse(f"`best` is {mark[:40]!r}. Write 1 beside the best output of each item, and 0 or nothing else.")
+        return np.array([[float(mark in _YES) if mark else np.nan]])

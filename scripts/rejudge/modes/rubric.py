@@ -1,0 +1,99 @@
+"""Grade with a rubric: one output at a time, with a reason and quoted evidence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rejudge.errors import SchemaViolationError, name_some
+from rejudge.inputs.documents import Document
+from rejudge.inputs.labels import Labels
+from rejudge.inputs.tables import fold
+from rejudge.inputs.task import Task
+from rejudge.modes.base import Answer, build_object, expect_among, expect_keys, view_ratings
+from rejudge.modes.grade import Grade
+from rejudge.stats.agreement import count_confusion, kappa
+from rejudge.stats.resampling import Floats
+
+
+class RubricGrade(Grade):
+    metric = "kappa"
+    guidance = "You are a careful, impartial evaluator. Score the output against the rubric."
+    fewest_outputs = 1
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        assert task.rubric
+        self.rubric = task.rubric
+
+    @property
+    def levels(self) -> Sequence[int]:
+        return tuple(self.rubric.levels)
+
+    def describe_task(self) -> str:
+        levels = "\n".join(f"- {score}: {text}" for score, text in self.rubric.levels.items())
+        return f"Criterion: {self.rubric.criterion}\nGive the score whose description fits best:\n{levels}"
+
+    def describe_reply(self) -> str:
+        return (
+            'It has the form {"score": SCORE, "reason": "a short justification", "evidence": ["a quote", ...]}, '
+            'with at least one quote copied exactly from the output. If the output is empty, quote "(empty)".'
+        )
+
+    def build_schema(self, shown: int) -> Document:
+        return build_object(
+            {
+                "score": {"type": "integer", "enum": list(self.levels)},
+                "reason": {"type": "string"},
+                "evidence": {"type": "array", "items": {"type": "string"}, "minItems": 1},
+            }
+        )
+
+    def read(self, reply: Document, shown: int) -> Answer:
+        expect_keys(reply, ("score", "reason", "evidence"))
+        score, reason, evidence = expect_among(reply["score"], self.levels), reply["reason"], reply["evidence"]
+        if not _is_text(reason):
+            raise SchemaViolationError("no reason")
+        if not (isinstance(evidence, list) and evidence and all(map(_is_text, evidence))):
+            raise SchemaViolationError("no evidence", "a score that nobody can review is not a measurement")
+        return Answer(((score,),), reason, tuple(evidence))
+
+    def write(self, qualities: Floats, shown: Sequence[str]) -> Document:
+        score = self.find_level(qualities[0, 0])
+        return {"score": score, "reason": self.rubric.levels[score], "evidence": [shown[0].strip()[:60] or "(empty)"]}
+
+    def _find_dimension(self, rated: Sequence[str]) -> str:
+        return rated[0] if len(rated) == 1 else fold(self.rubric.name)
+
+    def check_labels(self, labels: Labels) -> str | None:
+        if (dimension := self._find_dimension(labels.dimensions)) not in labels.dimensions:
+            return super().check_labels(labels)
+        scores = {score for row in labels.ratings.values() for (_, name), score in row.items() if name == dimension}
+        if foreign := sorted(scores - set(self.levels)):
+            return f"its ratings include {name_some(foreign)}, which the rubric has no level for. Make the two agree."
+        return None
+
+    def view_labels(self, labels: Labels, item_id: str, arms: Sequence[str]) -> Floats:
+        return view_ratings(labels, item_id, arms, [self._find_dimension(labels.dimensions)])
+
+    def tally(self, values: Floats, people: Floats) -> Floats:
+        """A confusion table against the raters' lower median. An unparsed reply disagrees with every level."""
+        rated = ~np.isnan(people[:, :, 0]).all(0)
+        truth = np.nanquantile(people[:, rated, 0], 0.5, axis=0, method="lower") if rated.any() else np.empty(0)
+        return count_confusion(values[rated, 0], truth, np.array(self.levels, dtype=float)).ravel()
+
+    def measure(self, tallies: Floats) -> tuple[Floats, Floats]:
+        side = len(self.levels) + 1
+        return kappa(tallies.reshape(-1, side, side)), np.zeros(len(tallies))
+
+    def allows_rating(self, score: float) -> bool:
+        return score in self.levels
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and bool(value.strip())
+
+
+def find_misquotes(evidence: Sequence[str], candidate: str) -> list[str]:
+    """The quotes that are not in the candidate, white space aside."""
+    text = " ".join(candidate.split()) or "(empty)"
+    return [quote for quote in evidence if " ".join(quote.split()) not in text]
