@@ -29,6 +29,10 @@ class ProviderError(RejudgeError):
     """A provider refused, or kept failing."""
 
 
+class BatchPendingError(RejudgeError):
+    """Replies are still in a provider's batch."""
+
+
 class StoreError(RejudgeError):
     """A verdict is damaged or missing, or cannot be written."""
 

@@ -22,13 +22,17 @@ BUNDLE = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.par
 _RESERVED = re.compile(r"summary\.json|report\.html|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
-    """After a kill the file is whole or as it was."""
+def write_atomically(path: Path, content: bytes | str, *, durably: bool = False) -> None:
+    """After a kill the file is whole or as it was; with `durably`, after a power cut too."""
     temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        temporary.write_bytes(data)
+        with temporary.open("wb") as handle:
+            handle.write(data)
+            if durably:
+                handle.flush()
+                os.fsync(handle)
         temporary.replace(path)
     except OSError:
         temporary.unlink(missing_ok=True)

@@ -46,6 +46,7 @@ class Provider:
     token_limit_key: str = "max_completion_tokens"
     structured_output: bool = True
     batch: bool = True
+    batch_size: int = 50_000
     prices: str | None = None
 
     @property

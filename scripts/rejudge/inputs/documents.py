@@ -18,6 +18,7 @@ from jsonschema import Draft202012Validator, ValidationError
 
 from rejudge.errors import InputError, name_some
 from rejudge.files import BUNDLE
+from rejudge.hashing import hash_value
 from rejudge.inputs import limits
 
 Document = dict[str, Any]
@@ -114,6 +115,18 @@ def check(document: Document, schema_name: str, origin: object) -> Document:
     if faults := sorted({_explain(error) for error in Draft202012Validator(schema).iter_errors(coerced)}):
         raise InputError("\n".join(f"{origin}: {fault}" for fault in faults[:20]))
     return coerced
+
+
+def check_stored(document: object, schema_name: str, path: Path, name: str) -> None:
+    """Refuse a file of ours that is not what the hash in its name says."""
+    try:
+        intact = hash_value(document) == name
+    except ValueError:
+        intact = False
+    if not intact:
+        raise InputError(f"{path}: it was edited: its content does not match its hash. Restore it from git.")
+    if error := next(Draft202012Validator(load_schema(schema_name)).iter_errors(document), None):
+        raise InputError(f"{path}: this rejudge cannot read it ({error.message[:200]}). Upgrade rejudge.")
 
 
 def _types(schema: Document) -> list[str]:

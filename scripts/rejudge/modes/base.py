@@ -12,7 +12,9 @@ from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
 from rejudge.inputs.task import Task
 from rejudge.modes.seating import Arms, Seating
-from rejudge.stats.resampling import Floats, divide
+from rejudge.stats.resampling import Floats, divide, mean_present
+
+Rated = Sequence[tuple[Sequence[str], Floats]]  # rows of a sheet: the arms shown, and what they were given
 
 
 class Answer(NamedTuple):
@@ -31,6 +33,8 @@ class Mode(ABC):
     is_choice: ClassVar[bool] = False  # outputs win against each other rather than earn scores
     fewest_outputs: ClassVar[int] = 2  # that an item needs before it can be compared with labels
     scores_whole_items: ClassVar[bool] = True  # one unparsed block leaves its whole item unscored
+    rated_at_once: ClassVar[int] = 1  # outputs in a row of an audit's sheet
+    rates_against_all: ClassVar[bool] = False  # a rating depends on all of the item's outputs
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -106,6 +110,14 @@ class Mode(ABC):
     @abstractmethod
     def read_sheet(self, row: Row) -> Floats:
         """What a rater gave in one row, as outputs x columns with NaN for an empty cell."""
+
+    @abstractmethod
+    def add_labels(self, labels: Labels, item_id: str, rater: str, rows: Rated, arms: Sequence[str]) -> None:
+        """Add one rater's rows of one item, whose `arms` these are."""
+
+    def score_labels(self, labels: Labels, item_id: str, arms: Sequence[str], texts: Sequence[str]) -> Floats:
+        """Each arm's primary score on an item as an audit's raters gave it; NaN unless they rated all that it needs."""
+        return np.asarray(mean_present(self.view_labels(labels, item_id, arms)).mean(1))
 
 
 def build_object(properties: Document) -> Document:

@@ -9,7 +9,16 @@ from rejudge.errors import name_some
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row, fold
-from rejudge.modes.base import Answer, Mode, build_object, expect_among, expect_keys, list_dimensions, view_ratings
+from rejudge.modes.base import (
+    Answer,
+    Mode,
+    Rated,
+    build_object,
+    expect_among,
+    expect_keys,
+    list_dimensions,
+    view_ratings,
+)
 from rejudge.stats.agreement import kendall_tau
 from rejudge.stats.resampling import Floats, mean_present
 
@@ -85,6 +94,12 @@ class Grade(Mode):
             if score is not None and not self.allows_rating(score):
                 row.refuse(f"`{name}` is {score:g}. Write one of {name_some(self.levels)}, or leave it empty.")
         return np.array([scores], dtype=float)
+
+    def add_labels(self, labels: Labels, item_id: str, rater: str, rows: Rated, arms: Sequence[str]) -> None:
+        for (arm,), scores in rows:
+            for name, score in zip(self.columns, scores[0].tolist(), strict=True):
+                if not np.isnan(score):
+                    labels.ratings[item_id, arm][rater, fold(name)] = score
 
     def allows_rating(self, score: float) -> bool:
         return self.levels[0] <= score <= self.levels[-1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from statistics import fmean
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from rejudge.errors import SchemaViolationError
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
-from rejudge.modes.base import Answer, build_object, expect_keys
+from rejudge.modes.base import Answer, Rated, build_object, expect_keys
 from rejudge.modes.choice import Choice
 from rejudge.modes.seating import Arms, Seating
 from rejudge.stats.resampling import Floats, mean_present
@@ -22,6 +23,7 @@ class Pairwise(Choice):
     metric = "pair_agreement"
     guidance = "You are a careful, impartial evaluator. Read both outputs and say which is better."
     scores_whole_items = False
+    rated_at_once = 2
 
     def describe_reply(self) -> str:
         return 'It is {"better": "1"}, {"better": "2"} or, only if they are equally good, {"better": "tie"}.'
@@ -81,6 +83,18 @@ class Pairwise(Choice):
         if mark and mark not in _ANSWERS:
             row.refuse(f"`better` is {mark[:40]!r}. Write 1, 2 or tie, or leave it empty.")
         return np.array(_ANSWERS[mark].values, dtype=float) if mark else np.full((2, 1), np.nan)
+
+    def add_labels(self, labels: Labels, item_id: str, rater: str, rows: Rated, arms: Sequence[str]) -> None:
+        for (one, other), won in rows:
+            labels.prefer(item_id, rater, one, other, float(won[0, 0]))
+
+    def score_labels(self, labels: Labels, item_id: str, arms: Sequence[str], texts: Sequence[str]) -> Floats:
+        won = np.zeros((len(arms), len(arms)))
+        for a, b in combinations(range(len(arms)), 2):
+            chosen = labels.preferences.get((item_id, arms[a], arms[b]), {})
+            won[a, b] = 0.5 if texts[a] == texts[b] else fmean(chosen.values()) if chosen else np.nan
+            won[b, a] = 1 - won[a, b]
+        return np.asarray(won.sum(1) / (len(arms) - 1))
 
 
 def _is_apart(people: Floats) -> bool:

@@ -8,7 +8,7 @@ from rejudge.errors import SchemaViolationError
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
-from rejudge.modes.base import Answer, build_object, expect_among, expect_keys
+from rejudge.modes.base import Answer, Rated, build_object, expect_among, expect_keys
 from rejudge.modes.choice import Choice
 from rejudge.modes.seating import Arms, Seating
 from rejudge.stats.resampling import Floats
@@ -19,6 +19,7 @@ _YES, _NO = {"1", "x", "y", "yes", "true", "best"}, {"0", "n", "no", "false"}
 class Pick(Choice):
     name = "pick"
     metric = "top1"
+    rates_against_all = True
     guidance = "You are a careful, impartial evaluator. Read all the outputs and pick the best."
 
     def describe_reply(self) -> str:
@@ -63,3 +64,9 @@ class Pick(Choice):
         if mark and mark not in _YES | _NO:
             row.refuse(f"`best` is {mark[:40]!r}. Write 1 beside the best output of each item, and 0 or nothing else.")
         return np.array([[float(mark in _YES) if mark else np.nan]])
+
+    def add_labels(self, labels: Labels, item_id: str, rater: str, rows: Rated, arms: Sequence[str]) -> None:
+        """Once an item has a mark, its empty cells mean "not best"."""
+        best = {arm for (arm,), mark in rows if mark[0, 0]}
+        for arm in arms if best else ():
+            labels.ratings[item_id, arm][rater, "best"] = (arm in best) / len(best)

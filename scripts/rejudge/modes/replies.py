@@ -20,9 +20,14 @@ _END_OF_THINKING = re.compile(r"</(think|thinking|thought|reasoning)>", re.IGNOR
 _FENCE = re.compile(r"```[A-Za-z]*(.*)```", re.DOTALL)
 
 
+def find_cause(finish_reason: str) -> str | None:
+    """Why a reply that ended so cannot count, whatever its text."""
+    return _CAUSES.get(finish_reason)
+
+
 def parse_reply(mode: Mode, text: str, finish_reason: str, shown: int) -> Answer:
     """One JSON object, perhaps in a code fence or after a thinking block. Prose is never searched for a score."""
-    if cause := _CAUSES.get(finish_reason):
+    if cause := find_cause(finish_reason):
         raise SchemaViolationError(cause)
     for body in _find_bodies(text):
         fenced = _FENCE.fullmatch(body)

@@ -16,7 +16,7 @@ class Request(NamedTuple):
     repeat: int
 
     def asked(self) -> Document:
-        return _describe(self.judge, self.prompt.digest, self.repeat)
+        return describe_request(self.judge, self.prompt.digest, self.repeat)
 
 
 def build_request(judge: Judge, prompt: Prompt, repeat: int = 0) -> Request:
@@ -24,12 +24,12 @@ def build_request(judge: Judge, prompt: Prompt, repeat: int = 0) -> Request:
     return Request(hash_bytes(before + prompt.digest.encode() + after, 32), judge, prompt, repeat)
 
 
-def _describe(judge: Judge, prompt: str, repeat: int) -> Document:
+def describe_request(judge: Judge, prompt: str, repeat: int) -> Document:
     return judge.settings() | {"prompt": prompt, "repeat": repeat}
 
 
 @lru_cache(maxsize=1024)
 def _split_canonical(judge: Judge, repeat: int) -> tuple[bytes, bytes]:
     """The canonical JSON around the prompt's hash, so that it is not serialised anew for each call."""
-    before, key, after = canonical(_describe(judge, "", repeat)).partition(b',"prompt":"')
+    before, key, after = canonical(describe_request(judge, "", repeat)).partition(b',"prompt":"')
     return before + key, after

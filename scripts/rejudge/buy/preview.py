@@ -1,0 +1,188 @@
+"""What a pass would buy and cost. It needs no key and no SDK."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rejudge.buy.ledger import Ledger
+from rejudge.buy.orders import Order, build_tariffs, place_orders
+from rejudge.buy.prices import Tariff, charge
+from rejudge.display import format_table, format_usd
+from rejudge.errors import InputError
+from rejudge.inputs.config import Config
+from rejudge.plan.passes import Pass
+from rejudge.plan.requests import Request
+from rejudge.store.answers import read_answer
+from rejudge.store.verdicts import Store
+
+_SAMPLED_VERDICTS = 20
+_NAMED = 20
+
+
+@dataclass
+class Line:
+    """One judge's row. Calls that a batch holds, or an earlier scorer buys, are neither stored nor to buy."""
+
+    calls: int = 0
+    stored: int = 0
+    to_buy: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    expected_usd: float = 0
+    worst_usd: float = 0
+
+
+@dataclass
+class Preview:
+    lines: dict[str, Line]
+    shard_calls: list[int] = field(default_factory=list)  # the requests without a verdict, per shard
+    retries: dict[str, int] = field(default_factory=dict)
+    missing: list[str] = field(default_factory=list)  # the first few, in words
+    notes: list[str] = field(default_factory=list)
+    dearest_usd: float = 0
+
+
+def preview_pass(plan: Pass, config: Config, ledger: Ledger, bought_before: set[str]) -> Preview:
+    """`bought_before` holds what earlier scorers of this invocation buy, and gains what this one does."""
+    store, tariffs = ledger.store, build_tariffs(plan.judges, config, plan.scorer.path)
+    preview = Preview({judge.name: Line() for judge in plan.judges}, [0] * config.shards)
+    replies = _ReplySizes(store)
+    keys: set[str] = set()
+    in_batches = shared = 0
+    for item, requests in plan.requests():
+        for request in requests:
+            keys.add(request.key)
+            preview.lines[request.judge.name].calls += 1
+            if request.key not in store:
+                continue
+            if config.retry_unparsed and not (reading := read_answer(store, request)).answer:
+                preview.retries[request.key] = reading.verdict.attempt + 1
+            else:
+                preview.lines[request.judge.name].stored += 1
+                replies.note(request)
+        if config.no_calls:  # nothing will be bought, so no price is needed
+            _list_missing(preview, plan.judging_set.items[item].item_id, requests, store)
+            continue
+        for order in place_orders(requests, store, tariffs, preview.retries, config.prompt_cache):
+            preview.shard_calls[item % config.shards] += 1
+            if (hold := ledger.holds.get(order.request.key)) and hold.is_batch:
+                in_batches += 1
+            elif order.request.key in bought_before:
+                shared += 1
+            else:
+                bought_before.add(order.request.key)
+                _add_order(preview, order, replies.estimate(order.request))
+    _check_settings([tariff for judge, tariff in tariffs.items() if preview.lines[judge.name].to_buy], plan)
+    counts = {"wait in open batches": in_batches, "are shared with a scorer above, and bought once": shared}
+    preview.notes += [f"{count:,} calls {what}." for what, count in counts.items() if count]
+    preview.notes += _describe_money(plan, preview, ledger, keys)
+    return preview
+
+
+class _ReplySizes:
+    """Tokens in a reply: as the judge's stored ones have, otherwise guessed from the form of the reply."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._samples: dict[object, list[str]] = {}
+        self._estimates: dict[object, int] = {}
+
+    def note(self, request: Request) -> None:
+        if len(samples := self._samples.setdefault(request.judge, [])) < _SAMPLED_VERDICTS:
+            samples.append(request.key)
+            self._estimates.clear()
+
+    def estimate(self, request: Request) -> int:
+        judge, shown, mode = request.judge, request.prompt.shown, request.prompt.question.mode
+        if (judge, len(shown)) not in self._estimates:
+            usages = [self._store.read(key)[0].usage for key in self._samples.get(judge, ())]
+            sample = mode.write(np.eye(len(shown), len(mode.columns)), shown)
+            guess = len(json.dumps(sample)) / 2.1 + (0 if judge.reasoning in (None, "none") else judge.max_tokens / 2)
+            tokens = np.mean([float(usage["output"]) for usage in usages if usage] or [guess])
+            self._estimates[judge, len(shown)] = min(round(float(tokens)), judge.max_tokens)
+        return self._estimates[judge, len(shown)]
+
+
+def _add_order(preview: Preview, order: Order, output_tokens: int) -> None:
+    tariff, prompt, line = order.tariff, order.request.prompt, preview.lines[order.request.judge.name]
+    usage = {
+        "input": tariff.estimate_tokens(prompt.total_bytes),
+        "cache_read": 0,
+        "cache_write": 0,
+        "output": output_tokens,
+    }
+    if order.cache and (prefix := tariff.estimate_tokens(prompt.prefix_bytes)) >= tariff.cacheable_tokens:
+        usage["cache_read" if order.leader else "cache_write"] = prefix
+    line.to_buy += 1
+    line.input_tokens += usage["input"]
+    line.output_tokens += output_tokens
+    line.expected_usd += charge(usage, tariff.rates(usage["input"]))
+    line.worst_usd += order.worst_usd
+    preview.dearest_usd = max(preview.dearest_usd, order.worst_usd)
+
+
+def _list_missing(preview: Preview, item_id: str, requests: Sequence[Request], store: Store) -> None:
+    for request in requests:
+        if request.key not in store and len(preview.missing) < _NAMED:
+            preview.missing.append(f"item {item_id}, judge {request.judge.name}: {request.key}")
+
+
+def _check_settings(tariffs: Sequence[Tariff], plan: Pass) -> None:
+    for tariff in tariffs:
+        if tariff.provider.api == "anthropic" and tariff.provider.is_vendor and tariff.judge.temperature is not None:
+            raise InputError(
+                f"{plan.scorer.path}: Anthropic takes no `temperature`. Remove it from `{tariff.judge.name}`."
+            )
+
+
+def _describe_money(plan: Pass, preview: Preview, ledger: Ledger, keys: set[str]) -> list[str]:
+    notes = []
+    doubtful = sum(usd for key, usd in ledger.lost.items() if key in keys)
+    doubtful += sum(hold.usd for key, hold in ledger.holds.items() if key in keys and key not in ledger.store)
+    if doubtful:
+        notes.append(f"The ledger has {format_usd(doubtful)} reserved, or on failed calls that may have been billed.")
+    total, protocol = sum_lines(list(preview.lines.values())), plan.scorer.protocol
+    if plan.scorer.cost_cap_usd is not None and total.to_buy:
+        ledger.watch(keys)
+        notes += warn_of_cap("cost_cap_usd", plan.scorer.cost_cap_usd, ledger.watched_usd, total, preview.dearest_usd)
+    if plan.scorer.mode == "pairwise" and protocol.pair_fraction == 1 and total.to_buy >= 5000:
+        notes.append(
+            f"`protocol.pair_fraction: 0.25` would save about {total.to_buy * 3 // 4:,} calls and "
+            f"{format_usd(total.expected_usd * 0.75)}. The error of the win rates can be up to double."
+        )
+    return notes
+
+
+def sum_lines(lines: Sequence[Line]) -> Line:
+    return Line(*map(sum, zip(*(vars(line).values() for line in lines), strict=True)))
+
+
+def warn_of_cap(name: str, cap: float, used: float, total: Line, dearest_usd: float) -> list[str]:
+    limit = f"the cap {name} = {format_usd(cap)}" + (f", of which {format_usd(used)} is used," if used else "")
+    if total.worst_usd == 0 or used + total.worst_usd <= cap:
+        return []
+    if used + total.expected_usd + dearest_usd > cap:
+        return [f"WARNING: {limit} will stop this pass: it is expected to cost {format_usd(total.expected_usd)}."]
+    return [f"{limit.replace('the', 'The', 1)} covers the expected cost, but may stop the pass if replies run long."]
+
+
+def format_previews(previews: Sequence[tuple[str, Preview]], config: Config, in_batches_usd: float) -> str:
+    rows = [(scorer, judge, line) for scorer, preview in previews for judge, line in preview.lines.items()]
+    total = sum_lines([line for _, _, line in rows])
+    table = format_table(
+        ("scorer", "judge", "calls", "stored", "to buy", "tokens in", "tokens out", "expected cost", "worst cost"),
+        [
+            (
+                *names,
+                *(f"{n:,}" for n in list(vars(line).values())[:5]),
+                *map(format_usd, (line.expected_usd, line.worst_usd)),
+            )
+            for *names, line in [*rows, ("total", "", total)]
+        ],
+        "llrrrrrrr",
+    )
+    dearest = max(preview.dearest_usd for _, preview in previews)
+    notes = [f"{scorer}: {note}" for scorer, preview in previews for note in preview.notes]
+    return "\n".join([table, *notes, *warn_of_cap("max_cost_usd", config.max_cost_usd, in_batches_usd, total, dearest)])
