@@ -1,37 +1,51 @@
-"""Prediction-powered inference: people's labels on a random sample correct a judge's scores on all items."""
+"""Prediction-powered inference: people's labels on a random sample correct a judge's scores on all items.
+
+This is PPI++ (Angelopoulos, Duchi and Zrnic 2023). `labelled` is NaN outside the sample. The judge's weight is
+tuned for the least variance, within 0 to 1; at 0 the estimate is the people's own mean.
+"""
 
 import numpy as np
 
+from rejudge.stats.ranks import find_rank_ranges
 from rejudge.stats.resampling import Floats, Ints, find_standard_error, t_quantile
 
 
-def correct_scores(judged: Floats, labelled: Floats) -> Floats:
-    """Per-item values whose mean is the PPI++ estimate (Angelopoulos, Duchi and Zrnic 2023).
-
-    `labelled` is NaN outside the sample. The judge's weight is tuned for the least variance, within 0 to 1;
-    at 0 this is the people's own mean. Each value is the estimate plus the item's influence on it, so methods
-    that flip or resample items apply to them.
-    """
+def _estimate(judged: Floats, labelled: Floats) -> tuple[float, Floats]:
+    """The estimate, and each item's influence on it."""
     inside = ~np.isnan(labelled)
     people, seen, unseen = labelled[inside], judged[inside], judged[~inside]
     weight = 0.0
     if len(unseen) and (variance := judged.var(ddof=1)) > 1e-12:
         covariance = np.mean((people - people.mean()) * (seen - seen.mean()))
         weight = float(np.clip(covariance / ((1 + len(seen) / len(unseen)) * variance), 0, 1))
-    values = np.zeros(len(judged))
-    estimate = 0.0
+    estimate, influence = 0.0, np.zeros(len(judged))
     for part, terms in ((inside, people - weight * seen), (~inside, weight * unseen)):
         if len(terms):
-            estimate += terms.mean()
-            values[part] = (terms - terms.mean()) * len(judged) / len(terms)
-    return values + estimate
+            estimate += float(terms.mean())
+            influence[part] = (terms - terms.mean()) * len(judged) / len(terms)
+    return estimate, influence
 
 
-def estimate_corrected(judged: Floats, labelled: Floats, groups: Ints) -> tuple[float, list[float]]:
-    """The estimate and its 95% interval: the method's normal one, widened by Student's t for a small sample."""
-    values = correct_scores(judged, labelled)
-    error, _ = find_standard_error(values, groups)
+def correct_mean(judged: Floats, labelled: Floats, groups: Ints, scale: tuple[float, float]) -> tuple[float, Floats]:
+    """The estimate and its 95% interval: the method's normal one, widened by Student's t for a small sample.
+
+    If all labels are equal they show no variance. The interval then allows for the share of items that could
+    differ without one being drawn, lying anywhere on the scale.
+    """
+    mean, influence = _estimate(judged, labelled)
     rated = len(np.unique(groups[~np.isnan(labelled)]))
-    margin = error * np.sqrt(rated / (rated - 1)) * t_quantile(0.975, rated) if rated > 1 else np.nan
-    mean = float(values.mean())
-    return mean, [mean - margin, mean + margin]
+    if np.nanmax(labelled) - np.nanmin(labelled) < 1e-9:
+        return mean, mean + (np.array(scale) - mean) * (1 - 0.025 ** (1 / rated))
+    error = find_standard_error(influence, groups)[0] * np.sqrt(rated / (rated - 1))
+    return mean, mean + np.array([-1, 1]) * error * t_quantile(0.975, rated)
+
+
+def rank_corrected(judged: Floats, labelled: Floats, groups: Ints) -> Ints:
+    """Rank ranges of the corrected means of items x arms.
+
+    An arm's lead is put on its labelled items, where its uncertainty comes from, so that flipping signs
+    reflects how few they are.
+    """
+    means, influences = zip(*map(_estimate, judged.T, labelled.T), strict=True)
+    inside = ~np.isnan(labelled)
+    return find_rank_ranges(np.array(influences).T + (means - np.mean(means)) * inside / inside.mean(0), groups)

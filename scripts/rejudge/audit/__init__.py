@@ -1,0 +1,1 @@
+"""A blind audit by people of the very outputs that were judged."""

@@ -1,0 +1,1 @@
+"""From scores to findings: the ranking, its controls and its tests."""

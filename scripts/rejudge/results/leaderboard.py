@@ -1,0 +1,68 @@
+"""A ranking as text."""
+
+from collections.abc import Callable
+
+from rejudge.display import format_interval, format_number, format_rank, format_table
+from rejudge.inputs.documents import Document
+from rejudge.score.table import UNVALIDATED
+
+
+def _format_estimate(found: Document | None, key: str = "mean") -> str:
+    return f"{format_number(found[key])} ({format_interval(found['ci'])})" if found else "-"
+
+
+def format_status(status: str) -> str:
+    return f"{UNVALIDATED}: not shown to agree with people" if status == UNVALIDATED else status
+
+
+def format_ranking(arms: Document, primary: str, more: dict[str, Callable[[str], str]] | None = None) -> str:
+    """`more` are further columns, each a function of the arm."""
+    columns: dict[str, Callable[[str], str]] = {
+        "rank": lambda arm: format_rank(arms[arm]["rank"]),
+        "arm": str,
+        primary: lambda arm: format_number(arms[arm]["mean"]),
+        "95% interval": lambda arm: format_interval(arms[arm]["ci"]),
+        "n": lambda arm: f"{arms[arm]['n']:,}",
+    }
+    for key, inner in (("strength", "value"), ("corrected", "mean")):
+        if any(key in found for found in arms.values()):
+            columns[key] = lambda arm, key=key, inner=inner: _format_estimate(arms[arm].get(key), inner)  # type: ignore[misc]
+    columns |= more or {}
+    if any(found["flags"] for found in arms.values()):
+        columns["flags"] = lambda arm: ", ".join(arms[arm]["flags"])
+    align = "".join("l" if name in ("rank", "arm", "flags") else "r" for name in columns)
+    return format_table(list(columns), [[cell(arm) for cell in columns.values()] for arm in arms], align)
+
+
+def list_robustness_columns(robustness: Document) -> dict[str, Callable[[str], str]]:
+    def control_length(arm: str) -> str:
+        found = robustness["length"]["arms"][arm]
+        return _format_estimate(found) if found["identifiable"] else "not identifiable"
+
+    def leave_out(ranking: Document) -> Callable[[str], str]:
+        return lambda arm: f"{format_number(ranking[arm]['mean'])} [{format_rank(ranking[arm]['rank'])}]"
+
+    without = {f"without {judge} [rank]": leave_out(arms) for judge, arms in robustness["without_judge"].items()}
+    return {"length-controlled": control_length, **without}
+
+
+def list_caveats(summary: Document) -> list[str]:
+    gaps = (summary.get("validation") or {}).get("not_covered", ())
+    audited = summary.get("audit", {}).get("judges", {})
+    return [
+        *(f"Warning: {warning}" for warning in summary.get("warnings", ())),
+        *(f"Not covered by the validation. {gap}" for gap in gaps),
+        *(f"Audit of `{name}`: {found['verdict']} ({format_agreement(found)})." for name, found in audited.items()),
+    ]
+
+
+def format_agreement(found: Document) -> str:
+    return (
+        f"{found['metric']} {format_number(found['value'])}, 95% interval {format_interval(found['ci'])}, "
+        f"chance {format_number(found['chance'])}, people {format_number(found['ceiling'])}, {found['items']:,} items"
+    )
+
+
+def format_summary(summary: Document) -> str:
+    title = f"{summary['scorer_id']} ({format_status(summary['status'])})"
+    return "\n".join([title, format_ranking(summary["arms"], summary["primary"]), *list_caveats(summary)])

@@ -1,0 +1,1 @@
+"""Turn verdicts, or a code metric, into a score for each arm on each item."""
