@@ -32,23 +32,28 @@ def read_sheets(folder: Path, mode: Mode) -> Sheets:
     for path in sorted((folder / "ratings").glob("[!.~]*")):  # Excel keeps a ~$ file beside an open one
         if path.stem in sheets:
             raise InputError(f"{path}: another file has the rater's name `{path.stem}` too. Keep one.")
-        given = sheets[path.stem] = {}
-        for row in read_table(path, ("token",)):
-            values = mode.read_sheet(row)
-            if np.isnan(values).all() and not row.optional_name("token"):
-                continue
-            earlier = given.setdefault(token := row.name("token").casefold(), values)
-            if (np.abs(earlier - values) > 0).any():
-                row.refuse(f"the token {token} stands above with another rating. Keep one of the two rows.")
-            given[token] = np.fmax(earlier, values)
-        if given and all(
-            row.get(name) is None for row in read_table(path, ("token",)) for name in mode.lay_out_sheet()
-        ):
-            raise InputError(
-                f"{path}: it has none of the columns {', '.join(mode.lay_out_sheet())}. "
-                "Rename them or, if it was rated for another task, move it out of this folder."
-            )
+        sheets[path.stem] = read_filled(path, mode)
     return sheets
+
+
+def read_filled(path: Path, mode: Mode) -> dict[str, Floats]:
+    given: dict[str, Floats] = {}
+    has_columns = False
+    for row in read_table(path, ("token",)):
+        has_columns |= any(row.get(name) is not None for name in mode.lay_out_sheet())
+        values = mode.read_sheet(row)
+        if np.isnan(values).all() and not row.optional_name("token"):
+            continue
+        earlier = given.setdefault(token := row.name("token").casefold(), values)
+        if (np.abs(earlier - values) > 0).any():
+            row.refuse(f"the token {token} stands above with another rating. Keep one of the two rows.")
+        given[token] = np.fmax(earlier, values)
+    if given and not has_columns:
+        raise InputError(
+            f"{path}: it has none of the columns {', '.join(mode.lay_out_sheet())}. "
+            "Rename them or, if it was rated for another task, move it out of this folder."
+        )
+    return given
 
 
 def hash_sheets(sheets: Sheets) -> str:

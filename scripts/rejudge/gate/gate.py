@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rejudge.errors import GateError, InputError
+from rejudge.errors import InputError
 from rejudge.gate.agreement import beats_chance
 from rejudge.gate.calibration import NEARLY_ALL, Calibration, CalibrationError
 from rejudge.gate.runs import describe_question, load_validation_run
@@ -16,6 +16,7 @@ from rejudge.plan.validation import find_wrong_measure
 from rejudge.score.table import UNVALIDATED, VALIDATED
 
 FEWEST_ITEMS = 30
+_FAKE = "a fake judge can never pass. Use a real model, and validate it."
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,9 @@ class Standing:
     def status(self) -> str:
         return UNVALIDATED if self.refusals else VALIDATED
 
-    def require(self, scorer: JudgeScorer, way_out: str) -> None:
-        if self.refusals:
-            causes = [f"  judge `{judge}`: {cause}" for judge, causes in self.refusals.items() for cause in causes]
-            raise GateError("\n".join([f"{scorer.path}: the gate refuses an {UNVALIDATED}.", *causes, way_out]))
+    def describe_refusal(self, scorer: JudgeScorer) -> list[str]:
+        causes = [f"  judge `{judge}`: {cause}" for judge, causes in self.refusals.items() for cause in causes]
+        return [f"{scorer.path}: the gate refuses an {UNVALIDATED}.", *causes] if causes else []
 
 
 def examine(project: Project, scorer: JudgeScorer) -> Standing:
@@ -41,9 +41,7 @@ def examine(project: Project, scorer: JudgeScorer) -> Standing:
             run = _find_run(project, scorer, judge)
             runs[judge.name], causes = run, list(find_shortfalls(project, scorer, run))
         except InputError as error:
-            causes = [f"{error} {again}"]
-        if judge.provider == "fake":
-            causes = ["a fake judge can never pass. Use a real model, and validate it."]
+            causes = [_FAKE if judge.provider == "fake" else f"{error} {again}"]
         if causes:
             refusals[judge.name] = causes
     return Standing(refusals, runs)
@@ -74,6 +72,8 @@ def find_shortfalls(project: Project, scorer: JudgeScorer, run: Document) -> Ite
     """Why a current run does not earn the right to score."""
     stronger = "Use a stronger model or a clearer prompt, and calibrate again."
     metric, value = run["metric"], run["value"]
+    if run["judge"]["provider"] == "fake":
+        yield _FAKE
     labelled_by = {run["labelled_by"], load_description(project, run["dataset_id"]).get("labelled_by", "people")}
     if others := sorted(labelled_by - {"people"}):
         yield f"the labels of `{run['dataset_id']}` are by {others[0]}, not by people. Validate on people's labels."

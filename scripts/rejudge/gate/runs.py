@@ -108,17 +108,24 @@ def recompute(project: Project, path: Path, run: Document) -> Document:
     plan, labelled = plan_validation(project, scorer)
     if labelled.digest() != run["inputs"]:
         raise InputError(
-            f"{path}: the texts or labels of `{run['dataset_id']}` have changed since this run, so it cannot be "
-            "recomputed. Run `rejudge calibrate --write` again, and delete this run."
+            f"the texts or labels of `{run['dataset_id']}` have changed. Calibrate again, and delete this run."
         )
     return measure_judge(plan, labelled, judge, Store(project.verdicts, only=run["verdicts"]))[0]
 
 
-def measure_code(project: Project, scorer: CodeScorer, dataset_id: str, reference_id: str | None) -> Document:
+def load_labels_for_code(project: Project, scorer: CodeScorer, reference_id: str | None) -> LabelledSet:
+    """Those of its `validation`, or else of its own dataset, which is the one that alternative references belong to."""
+    dataset_id = scorer.validation.dataset_id if scorer.validation else scorer.dataset_id
+    return load_labelled_set(
+        project, dataset_id, Grade.fewest_outputs, reference_id if dataset_id == scorer.dataset_id else None
+    )
+
+
+def measure_code(scorer: CodeScorer, labelled: LabelledSet) -> Document:
     """A code metric's Kendall tau with each rated dimension, as a grading judge's is measured."""
-    labelled = load_labelled_set(project, dataset_id, Grade.fewest_outputs, reference_id)
+    dataset_id = labelled.judging_set.dataset_id
     if not (dimensions := labelled.labels.dimensions):
-        raise InputError(f"{project.dataset(dataset_id)}: a code scorer is measured against ratings. Add ratings.csv.")
+        raise InputError(f"{scorer.path}: a code scorer is measured against ratings. Add some to `{dataset_id}`.")
     values = score_with_code(scorer, labelled.judging_set, labelled.present)
     units = (
         Unit(item, tuple(arms), np.tile(values[item, arms, None], len(dimensions)))

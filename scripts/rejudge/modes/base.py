@@ -49,6 +49,10 @@ class Mode(ABC):
     def describe_reply(self) -> str: ...
 
     @abstractmethod
+    def describe_method(self, criteria: str) -> str:
+        """What each judge did, to follow "Each judge" in a paper."""
+
+    @abstractmethod
     def build_schema(self, shown: int) -> Document: ...
 
     def check_arms(self, count: int, outputs_per_call: int) -> str | None:
@@ -106,6 +110,10 @@ class Mode(ABC):
     @abstractmethod
     def lay_out_sheet(self) -> tuple[str, ...]:
         """The columns that a rater fills in."""
+
+    @abstractmethod
+    def list_ratings(self) -> list[str]:
+        """What a rater may write in them."""
 
     @abstractmethod
     def read_sheet(self, row: Row) -> Floats:

@@ -43,6 +43,9 @@ class Grade(Mode):
         scores = ", ".join(f"{json.dumps(name, ensure_ascii=False)}: SCORE" for name in self.columns)
         return f'It has one key for each output\'s number: {{"1": {{{scores}}}, ...}}'
 
+    def describe_method(self, criteria: str) -> str:
+        return f"scored every output from {self.levels[0]} to {self.levels[-1]} on {criteria}"
+
     def build_schema(self, shown: int) -> Document:
         score: Document = {"type": "integer"}
         if shown * len(self.columns) * len(self.levels) <= _ENUM_VALUES:
@@ -87,6 +90,9 @@ class Grade(Mode):
 
     def lay_out_sheet(self) -> tuple[str, ...]:
         return self.columns
+
+    def list_ratings(self) -> list[str]:
+        return [str(level) for level in self.levels]
 
     def read_sheet(self, row: Row) -> Floats:
         scores = [row.number(name) for name in self.columns]

@@ -28,6 +28,9 @@ class Pairwise(Choice):
     def describe_reply(self) -> str:
         return 'It is {"better": "1"}, {"better": "2"} or, only if they are equally good, {"better": "tie"}.'
 
+    def describe_method(self, criteria: str) -> str:
+        return f"chose the better of each pair of outputs on {criteria}"
+
     def build_schema(self, shown: int) -> Document:
         return build_object({"better": {"type": "string", "enum": list(_ANSWERS)}})
 
@@ -77,6 +80,9 @@ class Pairwise(Choice):
 
     def lay_out_sheet(self) -> tuple[str, ...]:
         return ("better",)
+
+    def list_ratings(self) -> list[str]:
+        return list(_ANSWERS)
 
     def read_sheet(self, row: Row) -> Floats:
         mark = (row.text("better") or "").strip().casefold().removesuffix(".0")

@@ -25,6 +25,9 @@ class Pick(Choice):
     def describe_reply(self) -> str:
         return 'It has the form {"best": [NUMBER]}. List several numbers only if those outputs are equally best.'
 
+    def describe_method(self, criteria: str) -> str:
+        return f"picked the best of each item's outputs on {criteria}"
+
     def build_schema(self, shown: int) -> Document:
         number = {"type": "integer", "enum": list(range(1, shown + 1))}
         return build_object({"best": {"type": "array", "items": number, "minItems": 1}})
@@ -58,6 +61,9 @@ class Pick(Choice):
 
     def lay_out_sheet(self) -> tuple[str, ...]:
         return ("best",)
+
+    def list_ratings(self) -> list[str]:
+        return ["1", "0"]
 
     def read_sheet(self, row: Row) -> Floats:
         mark = (row.text("best") or "").strip().casefold().removesuffix(".0")

@@ -63,6 +63,16 @@ def format_agreement(found: Document) -> str:
     )
 
 
+def format_details(run: Document) -> str:
+    """What a validation run measured beside its metric."""
+    bias = run["length_bias"] or {"judge": None, "raters": None}
+    held = f"; {run['position']['held']:.1%} held in the other order" if run["position"]["n"] else ""
+    return (
+        f"length bias {format_number(bias['judge'])} (raters {format_number(bias['raters'])}); "
+        f"{sum(run['unparsed'].values()):,} of {run['calls']:,} replies unparsed{held}"
+    )
+
+
 def format_summary(summary: Document) -> str:
     title = f"{summary['scorer_id']} ({format_status(summary['status'])})"
     return "\n".join([title, format_ranking(summary["arms"], summary["primary"]), *list_caveats(summary)])

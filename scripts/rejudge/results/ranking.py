@@ -9,12 +9,16 @@ from rejudge.inputs.documents import Document
 from rejudge.score.table import Scores
 from rejudge.stats.length import control_for_length
 from rejudge.stats.ranks import find_rank_ranges
-from rejudge.stats.resampling import estimate_means, mean_present
+from rejudge.stats.resampling import bound_unvaried, estimate_means, mean_present
 
 
 def rank_arms(scores: Scores) -> Document:
     """Best first. Equal means are listed by name, and their rank ranges say that this is no order."""
     means, ends = estimate_means(scores.values, scores.groups)
+    for arm in (
+        np.flatnonzero(np.isin(means, (0, 1)) & (ends[:, 0] == ends[:, 1])) if scores.primary == "judge_won" else ()
+    ):
+        ends[arm] = bound_unvaried(means[arm], len(set(scores.groups[~np.isnan(scores.values[:, arm])])), (0, 1))
     ranks = find_rank_ranges(scores.values, scores.groups)
     by_judge = {name: mean_present(values) for name, values in scores.by_judge.items()}
     by_dimension = {name: mean_present(values) for name, values in scores.by_dimension.items()}

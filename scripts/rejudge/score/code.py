@@ -61,7 +61,7 @@ _WITH_REFERENCES: dict[str, Metric] = {
 }
 
 
-def _load_metric(scorer: CodeScorer, items: Sequence[Item]) -> Metric:
+def load_metric(scorer: CodeScorer, items: Sequence[Item]) -> Metric:
     if scorer.source is not None:
         module = sys.modules["rejudge_own_metric"] = ModuleType("rejudge_own_metric")
         try:
@@ -81,7 +81,7 @@ def _load_metric(scorer: CodeScorer, items: Sequence[Item]) -> Metric:
 
 def score_with_code(scorer: CodeScorer, judging_set: JudgingSet, present: Sequence[Sequence[int]] = ()) -> Floats:
     """Items x arms. With `present`, only those arms of each item are scored."""
-    metric = _load_metric(scorer, judging_set.items)
+    metric = load_metric(scorer, judging_set.items)
     values = np.full((len(judging_set.items), len(judging_set.runs)), np.nan)
     for row, (item, outputs) in enumerate(zip(judging_set.items, judging_set.outputs, strict=True)):
         for arm in present[row] if present else range(len(outputs)):

@@ -56,7 +56,9 @@ class Projection:
         )
         sums = np.zeros((self.values.shape[2], *values.shape[1:]))
         np.add.at(sums, arms, values)
-        self.values[:, item] = divide(sums, np.bincount(arms, minlength=len(sums))[:, None, None].astype(float)).swapaxes(0, 1)
+        self.values[:, item] = divide(
+            sums, np.bincount(arms, minlength=len(sums))[:, None, None].astype(float)
+        ).swapaxes(0, 1)
         sizes = np.array([len(entry.block.arms) for entry in parsed])
         firsts, several = sizes.cumsum() - sizes, (sizes > 1) & [not entry.block.known for entry in parsed]
         means = values.mean(2)

@@ -41,7 +41,8 @@ def fit_strengths(wins: Floats, groups: Ints, resamples: int = 1000) -> Strength
     drawn = resample_sums(rows.reshape(len(rows), -1), resamples).reshape(-1, arms, arms)
     samples = []
     for tables in np.array_split(drawn, min(resamples, 1 + 50 * drawn.size // CHUNK)):  # small enough for the cache
-        tables[~(_is_strongly_connected(tables > 0) & bounded)] += prior
+        # A resample that lost an arm's few wins must not come out above the data, so its prior is far smaller.
+        tables[~(_is_strongly_connected(tables > 0) & bounded)] += prior * (0.2 / (arms - 1) if bounded else 1)
         samples.append(_maximise(tables, values, 1e-6))
     unbounded = np.ones(arms, dtype=bool)
     if bounded or len(components[0]) > len(components[1]):

@@ -7,7 +7,7 @@ tuned for the least variance, within 0 to 1; at 0 the estimate is the people's o
 import numpy as np
 
 from rejudge.stats.ranks import find_rank_ranges
-from rejudge.stats.resampling import Floats, Ints, find_standard_error, t_quantile
+from rejudge.stats.resampling import Floats, Ints, bound_unvaried, find_standard_error, t_quantile
 
 
 def _estimate(judged: Floats, labelled: Floats) -> tuple[float, Floats]:
@@ -27,15 +27,11 @@ def _estimate(judged: Floats, labelled: Floats) -> tuple[float, Floats]:
 
 
 def correct_mean(judged: Floats, labelled: Floats, groups: Ints, scale: tuple[float, float]) -> tuple[float, Floats]:
-    """The estimate and its 95% interval: the method's normal one, widened by Student's t for a small sample.
-
-    If all labels are equal they show no variance. The interval then allows for the share of items that could
-    differ without one being drawn, lying anywhere on the scale.
-    """
+    """The estimate and its 95% interval: the method's normal one, widened by Student's t for a small sample."""
     mean, influence = _estimate(judged, labelled)
     rated = len(np.unique(groups[~np.isnan(labelled)]))
     if np.nanmax(labelled) - np.nanmin(labelled) < 1e-9:
-        return mean, mean + (np.array(scale) - mean) * (1 - 0.025 ** (1 / rated))
+        return mean, bound_unvaried(mean, rated, scale)
     error = find_standard_error(influence, groups)[0] * np.sqrt(rated / (rated - 1))
     return mean, mean + np.array([-1, 1]) * error * t_quantile(0.975, rated)
 

@@ -93,6 +93,14 @@ def estimate_means(values: Floats, groups: Ints) -> tuple[Floats, Floats]:
     return mean_present(values), ends
 
 
+def bound_unvaried(value: float, groups: int, scale: tuple[float, float]) -> Floats:
+    """The interval of a mean whose items all had one value, which resampling would call exact.
+
+    It allows for the share of items that could lie anywhere on the scale without one being drawn (Clopper-Pearson).
+    """
+    return np.asarray(value + (np.array(scale) - value) * (1 - 0.025 ** (1 / groups)))
+
+
 def find_standard_error(values: Floats, groups: Ints) -> tuple[float, int]:
     """The cluster-robust standard error of a mean, and the number of groups behind it."""
     residuals = sum_by_group(values - values.mean(), groups)

@@ -1,0 +1,1 @@
+"""The pages that people read: the report, and the rating page of an audit."""

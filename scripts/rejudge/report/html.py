@@ -1,0 +1,43 @@
+"""Rendering a page that stands alone: styles, script and data inside, and nothing allowed from outside."""
+
+import json
+from base64 import b64encode
+from hashlib import sha256
+from pathlib import Path
+
+from rejudge.display import format_interval, format_number, format_rank, format_usd
+
+_TEMPLATES = Path(__file__).parent / "templates"
+
+
+def embed_json(value: object) -> str:
+    """JSON that cannot end the script element which holds it."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+
+
+def render_page(name: str, data: str, **context: object) -> str:
+    """`data` comes from `embed_json`. All else is escaped, and scripts put users' text into text nodes only."""
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": format_number,
+        "interval": format_interval,
+        "rank": format_rank,
+        "usd": format_usd,
+        "count": "{:,}".format,
+        "percent": lambda share: "-" if share is None else f"{share:.0%}",
+    }
+    script, style = (
+        "\n".join((_TEMPLATES / f"{part}.{kind}").read_text("utf-8") for part in ("page", name))
+        for kind in ("js", "css")
+    )
+    script_hash = b64encode(sha256(script.encode()).digest()).decode()
+    template = environment.get_template(f"{name}.html")
+    return template.render(script=script, script_hash=script_hash, style=style, data=data, **context)
