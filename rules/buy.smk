@@ -1,0 +1,13 @@
+# In:  a ticket.
+# Out: a receipt for each shard. The verdicts are not declared: Snakemake deletes outputs before a rerun.
+
+
+rule buy_verdicts:
+    input:
+        ticket=".rejudge/{kind}/{scorer}/{invocation}/ticket.json",
+    output:
+        receipt=".rejudge/{kind}/{scorer}/{invocation}/{shard}.receipt",
+    log:
+        ".rejudge/{kind}/{scorer}/{invocation}/{shard}.log",
+    shell:
+        "{JOB} buy {log:q} {input.ticket:q} {wildcards.shard} {output.receipt:q}"
