@@ -1,0 +1,1 @@
+"""Turn other tools' files into a dataset, runs and labels."""
