@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -19,6 +20,16 @@ def say(text: str) -> None:
     print(escape_controls(text), flush=True)
 
 
+def say_json(value: object) -> None:
+    """In ASCII, so it is both exact and safe for a terminal."""
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def say_exactly(text: str) -> None:
+    """Print data as it is, unless a terminal would act on it."""
+    sys.stdout.write(escape_controls(text) if sys.stdout.isatty() else text.encode(errors="backslashreplace").decode())
+
+
 def tell(text: str) -> None:
     """Print a remark or an error. A closed terminal must not stop a job that has replies in flight."""
     with suppress(OSError):
@@ -34,12 +45,16 @@ def format_table(headers: Sequence[str], rows: Iterable[Sequence[object]], align
     return tabulate(cells, headers, disable_numparse=True, colalign=sides if cells else None)
 
 
+def is_formula(cell: object) -> bool:
+    """Whether a spreadsheet might run it."""
+    return isinstance(cell, str) and bool(re.match(r"\s*[=+\-@]|[\t\r]", cell))
+
+
 def format_csv(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     buffer = io.StringIO()
-    csv.writer(buffer).writerows(
-        [f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) else cell for cell in row]
-        for row in (headers, *rows)
+    csv.writer(buffer, lineterminator="\n").writerows(
+        [f"'{cell}" if is_formula(cell) else cell for cell in row] for row in (headers, *rows)
     )
     return buffer.getvalue()
 

@@ -19,6 +19,8 @@ _PACKAGE = Path(__file__).parent
 # Holds the Snakefile, rules, schemas and example: inside the package in a wheel, above it in a checkout.
 BUNDLE = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
 
+SNAKEFILE = str(BUNDLE / "Snakefile")
+
 _RESERVED = re.compile(r"summary\.json|report\.html|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 

@@ -108,9 +108,14 @@ class _Builder:
         return mapping
 
 
-def check(document: Document, schema_name: str, origin: object) -> Document:
-    """Coerce a document by its schema, fill in defaults, and refuse it with all its faults at once."""
+def check(document: Document, schema_name: str, origin: object, part: str = "") -> Document:
+    """Coerce a document by its schema, fill in defaults, and refuse it with all its faults at once.
+
+    `part` is the path to a schema inside the named one.
+    """
     schema = load_schema(schema_name)
+    for key in filter(None, part.split("/")):
+        schema = schema[key]
     coerced: Document = _coerce(document, schema)
     if faults := sorted({_explain(error) for error in Draft202012Validator(schema).iter_errors(coerced)}):
         raise InputError("\n".join(f"{origin}: {fault}" for fault in faults[:20]))

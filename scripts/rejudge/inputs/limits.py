@@ -5,7 +5,8 @@ from pathlib import Path
 from rejudge.errors import InputError
 
 TABLE_BYTES = 2_000_000_000  # read row by row
-JSON_BYTES = 700_000_000  # read whole; also an archive once unpacked
+JSON_BYTES = 700_000_000  # read whole
+ARCHIVE_BYTES = 4_000_000_000  # once unpacked
 ROW_CHARACTERS = 100_000_000
 TEXT_CHARACTERS = 4_000_000
 NAME_CHARACTERS = 1_000

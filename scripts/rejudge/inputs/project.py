@@ -55,6 +55,10 @@ class Project:
     def validation(self, run_id: str) -> Path:
         return self.data / "validations" / check_id(run_id, "The validation run id") / "run.json"
 
+    def calibrated(self, scorer_id: str) -> Path:
+        """Holds the `validation` block that a scorer's latest validation runs come to."""
+        return self.scratch / "calibrated" / check_id(scorer_id, "The scorer id")
+
     def audit(self, scorer_id: str) -> Path:
         return self.data / "audits" / check_id(scorer_id, "The scorer id")
 

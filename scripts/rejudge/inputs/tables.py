@@ -110,7 +110,10 @@ def require_table(folder: Path, stem: str) -> Path:
 
 
 def read_table(path: Path, required: Sequence[str] = ()) -> Iterator[Row]:
-    """The rows that are not blank. In a CSV file the header is the first line with the `required` columns."""
+    """The rows that are not blank. In a CSV file the header is the first line with the `required` columns.
+
+    A required column may be several names with `|` between them, any of which will do.
+    """
     suffix = path.suffix.lower()
     if suffix not in _READERS:
         raise InputError(f"{path}: a table must end in one of {', '.join(_READERS)}. Save it as one of those.")
@@ -150,7 +153,10 @@ def _read_json_lines(path: Path, _required: Sequence[str]) -> Iterator[Row]:
 
 
 def _read_json_list(path: Path, _required: Sequence[str]) -> Iterator[Row]:
-    records = read_json(path)
+    return list_rows(path, read_json(path))
+
+
+def list_rows(path: Path, records: object) -> Iterator[Row]:
     if not isinstance(records, list):
         raise InputError(f"{path}: a JSON table must be a list of objects. Export it as records, or as JSON Lines.")
     for number, record in enumerate(records, 1):
@@ -171,18 +177,21 @@ def _read_parquet(path: Path, _required: Sequence[str]) -> Iterator[Row]:
 
 def _find_header(path: Path, top: list[str], required: Sequence[str]) -> tuple[int, str]:
     """The header's line index and separator."""
-    wanted = {fold(column) for column in required}
+    wanted = [set(map(fold, column.split("|"))) for column in required]
     lines = [
         (index, separator, {fold(cell.strip(' "')) for cell in line[:100_000].rstrip().split(separator)} - {""})
         for index, line in enumerate(top)
         for separator in ",;\t|"
     ]
-    if fitting := [line for line in lines if wanted <= line[2] and len(line[2]) > 1]:
+    if fitting := [line for line in lines if all(names & line[2] for names in wanted) and len(line[2]) > 1]:
         index = fitting[0][0]
         return max((line for line in fitting if line[0] == index), key=lambda line: len(line[2]))[:2]
-    closest = max((line[2] for line in lines), key=lambda cells: (len(wanted & cells), len(cells) > 1), default=set())
+    closest = max(
+        (line[2] for line in lines), key=lambda cells: sum(bool(names & cells) for names in wanted), default=set()
+    )
+    absent = [" or ".join(f"`{name}`" for name in sorted(names)) for names in wanted if not names & closest]
     raise InputError(
-        f"{path}: no header line with the column {name_some(f'`{name}`' for name in sorted(wanted - closest))} "
+        f"{path}: no header line with the column {name_some(absent) or 'names'} "
         f"was found (the closest has: {name_some(sorted(closest))[:200] or 'nothing'}). Add or rename the column."
     )
 

@@ -10,8 +10,8 @@ from rejudge.buy.providers.base import NO_TOKENS, Reply
 from rejudge.hashing import draw
 from rejudge.plan.requests import Request
 
-_NOISE = 0.07
-_FIRST_PLACE_BONUS = 0.04
+_NOISE = 0.05
+_FIRST_PLACE_BONUS = 0.03
 # How much each dimension cares that a text is grounded, complete, free of repeats and well formed.
 _WEIGHTS = {
     "consistency": (0.9, 0.1, 0, 0),
@@ -20,7 +20,7 @@ _WEIGHTS = {
     "fluency": (0, 0, 0.4, 0.6),
     "coherence": (0.1, 0.2, 0.4, 0.3),
 }
-_OVERALL = (0.35, 0.35, 0.15, 0.15)
+_OVERALL = (0.3, 0.35, 0.25, 0.1)
 
 
 class FakeClient:
@@ -29,6 +29,7 @@ class FakeClient:
         mode = prompt.question.mode
         traits = np.array([_find_traits(prompt.prefix, text) for text in prompt.shown])
         qualities = traits @ np.array([_WEIGHTS.get(column, _OVERALL) for column in mode.columns]).T
+        qualities **= 2  # texts with any sense in them score high on every trait
         noise = [[_wobble(request.key, str(n), column) for column in mode.columns] for n in range(len(traits))]
         qualities += _NOISE * (np.array(noise) + _wobble(model))
         qualities[0] += _FIRST_PLACE_BONUS
@@ -53,7 +54,7 @@ def _find_traits(source: str, text: str) -> tuple[float, float, float, float]:
     formed = (text[0].isupper() + text.rstrip().endswith((".", "!", "?"))) / 2
     return (
         shared / len(set(words)),
-        min(shared / (0.45 * len(set(known))), 1),
+        min(shared / (0.6 * len(set(known))), 1),
         (len(set(words)) / len(words)) ** 2,
         formed,
     )

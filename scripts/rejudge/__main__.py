@@ -1,0 +1,5 @@
+import sys
+
+from rejudge.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,108 @@
+"""`rejudge inspect`: one item, down to the replies behind its scores."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rejudge.cli.reading import find_folder, read_summary
+from rejudge.display import format_csv, format_number, say, say_exactly, say_json
+from rejudge.errors import InputError, RejudgeError, name_some
+from rejudge.files import round_floats
+from rejudge.hashing import hash_value
+from rejudge.inputs.config import load_config
+from rejudge.inputs.documents import Document
+from rejudge.inputs.project import Project
+from rejudge.inputs.scorer import JudgeScorer, load_scorer
+from rejudge.plan.judging_set import load_judging_set
+from rejudge.plan.passes import Pass, plan_pass
+from rejudge.results.leaderboard import format_status
+from rejudge.score.derived import read_runs
+from rejudge.score.reader import Reader
+from rejudge.store.verdicts import Store
+
+
+def inspect(arguments: Namespace) -> None:
+    project, folder = Project(), find_folder(arguments)
+    scores, summary = read_runs(folder), read_summary(folder)
+    scorer = load_scorer(project, summary.get("scorer_id", folder.name))
+    judging_set = load_judging_set(project, scorer, replace(load_config(project), arms=tuple(scores.arms), match=None))
+    if isinstance(scorer, JudgeScorer) and hash_value(judging_set.describe(scorer)) != summary.get("set_id"):
+        raise RejudgeError(f"{folder} is stale: its items or outputs have changed. Run `snakemake judged_runs` first.")
+    ids = [item.item_id for item in judging_set.items]
+    if arguments.item not in ids:
+        raise InputError(f"There is no item {arguments.item!r} in this judging set. It has: {name_some(ids)}.")
+    item = ids.index(arguments.item)
+    row = scores.item_ids.index(arguments.item) if arguments.item in scores.item_ids else None
+    shown = scores if scores.observed is None else replace(scores, values=scores.observed)
+    outputs = {
+        arm: {
+            scores.primary: None if row is None else round_floats(shown.column(arm)[row]),
+            "output": judging_set.outputs[item][judging_set.arms.index(arm)],
+        }
+        for arm in ([arguments.arm] if arguments.arm else scores.arms)
+        if scores.column(arm).size
+    }
+    calls = (
+        _list_calls(plan_pass(scorer, judging_set), Store(project.verdicts), item)
+        if isinstance(scorer, JudgeScorer)
+        else ()
+    )
+    found = {"scorer_id": scorer.scorer_id, "status": scores.status, "item_id": arguments.item}
+    found |= {"source": judging_set.items[item].source, "outputs": outputs}
+    found["calls"] = [call for call in calls if arguments.arm in (None, *call["order"])]
+    if arguments.json:
+        say_json(found)
+    elif arguments.csv:
+        columns = ("judge", "reply", "unparsed", "model", "verdict")
+        rows = [
+            (
+                call["check"],
+                " | ".join(call["order"]),
+                *(reply[key] for key in columns),
+                call["system"],
+                call["user"],
+                scores.status,
+            )
+            for call in found["calls"]
+            for reply in call["replies"]
+        ]
+        say_exactly(format_csv(("check", "order", *columns, "system", "user", "status"), rows))
+    else:
+        say("\n".join(_format(found, scores.primary)))
+
+
+def _list_calls(plan: Pass, store: Store, item: int) -> Iterator[Document]:
+    for block, _, readings in Reader(plan, store).read_item(item):
+        if block.requests:
+            prompt = block.requests[0].prompt
+            replies = [
+                {
+                    "judge": request.judge.name,
+                    "reply": verdict.reply,
+                    "attempt": verdict.attempt,
+                    "counts": verdict == reading.verdict and not reading.cause,
+                    "unparsed": reading.cause if verdict == reading.verdict else None,
+                    "model": verdict.model,
+                    "verdict": store.locate(name),
+                }
+                for request, reading in zip(block.requests, readings, strict=True)
+                for name in store.names(request.key)
+                for verdict in [store.read_file(name)]
+            ]
+            order = [plan.judging_set.arms[arm] for arm in block.arms]
+            messages = {"system": prompt.question.instructions, "user": prompt.prefix + prompt.rest}
+            yield {"check": block.check, "order": order, **messages, "replies": replies}
+
+
+def _format(found: Document, primary: str) -> Iterator[str]:
+    yield f"{found['scorer_id']}, item {found['item_id']} ({format_status(found['status'])})"
+    yield f"\n== Source\n{found['source']}"
+    for arm, output in found["outputs"].items():
+        yield f"\n== {arm}: {primary} {format_number(output[primary])}\n{output['output']}"
+    if found["calls"]:
+        yield f"\n== The system message of every call\n{found['calls'][0]['system']}"
+    for call in found["calls"]:
+        yield f"\n== Call ({call['check']}), showing {', '.join(call['order'])}\n{call['user']}"
+        for reply in call["replies"]:
+            state = "" if reply["counts"] else f", unparsed: {reply['unparsed']}" if reply["unparsed"] else ", not used"
+            yield f"\n-- {reply['judge']}, attempt {reply['attempt']}{state} ({reply['verdict']})\n{reply['reply']}"

@@ -1,0 +1,150 @@
+"""`rejudge validate`: every problem in a project, found at no cost. It changes nothing."""
+
+import os
+from argparse import Namespace
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rejudge.audit.ratings import read_sheets
+from rejudge.display import say
+from rejudge.errors import RejudgeError
+from rejudge.gate.gate import examine
+from rejudge.gate.runs import load_validation_run, recompute
+from rejudge.inputs.config import Config, build_config, load_config
+from rejudge.inputs.dataset import load_items, load_references
+from rejudge.inputs.documents import check, check_stored
+from rejudge.inputs.labels import has_labels, load_description, load_labels
+from rejudge.inputs.project import Project
+from rejudge.inputs.runs import Run, find_latest, list_run_folders, load_outputs, load_run
+from rejudge.inputs.scorer import CodeScorer, JudgeScorer, load_scorer
+from rejudge.inputs.tables import read_json
+from rejudge.plan.judging_set import describe_gap, load_judging_set
+from rejudge.plan.passes import ask, plan_pass
+from rejudge.plan.validation import plan_validation
+from rejudge.score.code import load_metric
+from rejudge.store.verdicts import NAME, Store
+
+
+def validate(arguments: Namespace) -> int:
+    inspection = _Inspection(Project())
+    inspection.run()
+    checked = (
+        ", ".join(f"{count:,} {what}" for what, count in inspection.counts.items()) or "nothing: there is no data/ here"
+    )
+    say("\n".join([*inspection.problems, *inspection.notes, f"Checked {checked}."]))
+    say(
+        f"{len(inspection.problems):,} problem{'s' * (len(inspection.problems) != 1)}."
+        if inspection.problems
+        else "No problems."
+    )
+    return 1 if inspection.problems else 0
+
+
+class _Inspection:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.problems: dict[str, None] = {}  # one fault is met on several paths, and is listed once
+        self.notes: list[str] = []
+        self.counts: Counter[str] = Counter()
+        self._skipping: set[str] = set()  # datasets whose runs may have gaps
+
+    @contextmanager
+    def checking(self, what: str = "") -> Iterator[None]:
+        self.counts.update([what] if what else [])
+        try:
+            yield
+        except RejudgeError as error:
+            self.problems |= dict.fromkeys(line for line in str(error).splitlines() if not line.startswith("Or set"))
+
+    def run(self) -> None:
+        config = build_config(check({}, "config", "the defaults"))
+        with self.checking():
+            config = load_config(self.project)
+        for scorer_id in self.project.scorer_ids():
+            with self.checking("scorers"):
+                self._check_scorer(scorer_id, config)
+        runs: defaultdict[str, defaultdict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
+        for folder in list_run_folders(self.project):
+            with self.checking("runs"):
+                run = load_run(folder)
+                runs[run.dataset_id][run.arm].append(run)
+                load_outputs(run)
+        for dataset_id in sorted({path.name for path in (self.project.data / "datasets").glob("[!.]*/")} | runs.keys()):
+            with self.checking("datasets"):
+                self._check_dataset(dataset_id, runs[dataset_id])
+        for path in sorted((self.project.data / "judging-sets").glob("[!.]*.json")):
+            with self.checking("judging sets"):
+                check_stored(read_json(path), "judging-set", path, path.stem)
+        with self.checking():
+            self._check_verdicts()
+        for folder in sorted((self.project.data / "validations").glob("[!.]*/")):
+            with self.checking("validation runs"):
+                self._check_validation_run(folder / "run.json")
+
+    def _check_scorer(self, scorer_id: str, config: Config) -> None:
+        scorer = load_scorer(self.project, scorer_id)
+        if scorer.skips_missing:
+            self._skipping.add(scorer.dataset_id)
+        if isinstance(scorer, CodeScorer):
+            load_metric(scorer, load_judging_set(self.project, scorer, config, scorer.reference_id).items)
+        elif isinstance(scorer, JudgeScorer):
+            with self.checking():
+                plan_pass(scorer, load_judging_set(self.project, scorer, config))
+            with self.checking():
+                read_sheets(self.project.audit(scorer_id), ask(scorer).mode)
+            for judge in scorer.judges:
+                with self.checking():
+                    config.provider(judge.provider, scorer.path)
+            self._check_standing(scorer, config)
+
+    def _check_standing(self, scorer: JudgeScorer, config: Config) -> None:
+        standing = examine(self.project, scorer)
+        for name in scorer.validation.runs if scorer.validation else ():
+            if name in standing.refusals and name not in standing.runs:
+                self.problems[f"{scorer.path}: judge `{name}`: {standing.refusals[name][0]}"] = None
+        if standing.refusals and not config.allows_unvalidated(scorer.scorer_id):
+            self.notes.append(f"Note: {scorer.path} does not pass the gate yet; `snakemake -n` says why.")
+        if scorer.validation and not standing.runs and self.project.dataset(scorer.validation.dataset_id).is_dir():
+            plan_validation(self.project, scorer)
+
+    def _check_dataset(self, dataset_id: str, runs: dict[str, list[Run]]) -> None:
+        item_ids = [item.item_id for item in load_items(self.project, dataset_id)]
+        for rivals in runs.values():
+            with self.checking():
+                outputs = load_outputs(latest := find_latest(rivals))
+                if (gap := [key for key in item_ids if key not in outputs]) and dataset_id not in self._skipping:
+                    self.problems[describe_gap(latest, gap)] = None
+        for path in sorted((self.project.dataset(dataset_id) / "references").glob("[!.]*")):
+            with self.checking():
+                load_references(self.project, dataset_id, path.stem)
+        load_description(self.project, dataset_id)
+        if has_labels(self.project, dataset_id):
+            load_labels(self.project, dataset_id, set(item_ids), runs.keys())
+
+    def _check_verdicts(self) -> None:
+        store = Store(self.project.verdicts)
+        for name in sorted(name for request in store for name in store.names(request)):
+            self.counts["verdicts"] += 1
+            try:
+                store.read_file(name)
+            except RejudgeError as error:
+                self.problems[str(error)] = None
+        for folder, _, names in os.walk(self.project.verdicts):
+            for name in names:
+                if not (NAME.fullmatch(name) or name.startswith(".")):
+                    self.problems[
+                        f"{folder}/{name}: this is not a verdict's name, so it is not used. Restore its name."
+                    ] = None
+
+    def _check_validation_run(self, path: Path) -> None:
+        run = load_validation_run(path)
+        try:
+            again = recompute(self.project, path, run)
+        except RejudgeError as error:
+            raise RejudgeError(f"{path}: it cannot be recomputed: {error}") from None
+        if differing := [key for key, value in again.items() if run.get(key) != value]:
+            raise RejudgeError(
+                f"{path}: its verdicts give another {', '.join(differing)}. Run `rejudge calibrate --write`."
+            )
