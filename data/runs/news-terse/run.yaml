@@ -1,0 +1,3 @@
+dataset_id: news
+arm: terse
+description: Model-written. A few words with no detail.

@@ -1,0 +1,12 @@
+# The judges compare every pair of summaries of every item.
+scorer_id: news-pairwise
+kind: judge
+dataset_id: news
+mode: pairwise
+judges:  # fake: they count words, offline and at no cost
+  - {name: first, provider: fake, model: fake-a, family: fake-a, max_tokens: 1024}
+  - {name: second, provider: fake, model: fake-b, family: fake-b, max_tokens: 1024}
+protocol:
+  outputs_per_call: 2
+  position_check_fraction: 0.1
+  noise_check_fraction: 0.1
