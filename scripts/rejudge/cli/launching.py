@@ -105,7 +105,15 @@ def _launch(target: str, arguments: Namespace, scorers: Sequence[Scorer]) -> int
     }
     settings |= {"batch": True, "batch_wait": False} if given.get("no_wait") else {}
     command = [sys.executable, "-P", "-m", "snakemake", target, "--snakefile", SNAKEFILE, "--cores", arguments.cores]
-    command += ["--quiet", "all", *(["--dry-run"] if arguments.dry_run else []), "--config"]
+    command += [
+        "--quiet",
+        "all",
+        "rules",
+        "progress",
+        "host",
+        *(["--dry-run"] if arguments.dry_run else []),
+        "--config",
+    ]
     command += [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
     with subprocess.Popen(command) as process:
         # Ctrl-C reaches the workflow too, which stores what is in flight before it ends.

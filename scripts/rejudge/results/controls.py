@@ -52,6 +52,7 @@ def warn_of_controls(projection: Projection, controls: Document) -> Iterator[str
         for check, when in ((POSITION, "in another order"), (NOISE, "when asked again")):
             found = controls[check][name]
             if found["n"] and found["held"] <= 0.5 and found["mean_change"] >= span / 4:
-                yield f"judge `{name}` fails the {check} check: {found['held']:.0%} of {found['n']:,} verdicts held {when}."
+                held = f"{found['held']:.0%} of {found['n']:,} verdicts held {when}"
+                yield f"judge `{name}` fails the {check} check: {held}."
         if account.replies.total() >= 10 and account.same_reply >= NEARLY_ALL:
             yield f"judge `{name}` gave the same reply to {account.same_reply:.0%} of its calls."
