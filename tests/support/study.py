@@ -81,7 +81,8 @@ class Study:
         return path
 
     def edit(self, name, old, new):
-        assert old in (text := (self.root / name).read_text())
+        text = (self.root / name).read_text()
+        assert old in text
         return self.write(name, text.replace(old, new))
 
     def configure(self, lab=(), **settings):
@@ -128,6 +129,16 @@ class Study:
         scorer["task"] = {"dimensions": ["quality"]}
         scorer["protocol"] = {"position_check_fraction": 0.1, "noise_check_fraction": 0.1, **dict(protocol)}
         return self.write(f"data/scorers/{name}.yaml", {k: v for k, v in (scorer | more).items() if v is not None})
+
+    def read_sheet(self, name="s"):
+        return list(
+            csv.DictReader((self.root / f"data/audits/{name}/sheet.csv").open(encoding="utf-8-sig", newline=""))
+        )
+
+    def fill_sheet(self, rater, rate, name="s"):
+        """Simulated ratings: `rate(row)` gives the cells to fill in."""
+        rows = [row | rate(row) for row in self.read_sheet(name)]
+        return self.write(f"data/audits/{name}/ratings/{rater}.csv", [list(rows[0]), *(row.values() for row in rows)])
 
     def clone(self, where):
         """What git would carry."""

@@ -20,8 +20,9 @@ from rejudge.stats.resampling import Floats
 
 Metric = Callable[[str, Item], float]
 
-# Runs of letters and digits, so that English splits as [a-z0-9]+ does; Chinese and Japanese by character.
-_TOKEN = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")
+# ROUGE's usual [a-z0-9]+, so that figures match published ones. It would give other scripts no tokens at all, so
+# Chinese and Japanese are split by character and the rest by word.
+_TOKEN = re.compile(r"[a-z0-9]+|[\u3040-\u30ff\u4e00-\u9fff]|[^\W\x00-\u036f\u3040-\u30ff\u4e00-\u9fff]+")
 
 
 @lru_cache(maxsize=256)
