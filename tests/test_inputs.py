@@ -54,7 +54,8 @@ def test_a_table_reads_the_same_however_it_was_saved(files, content):
 
 
 def test_json_ids_are_text_and_objects_are_serialised_stably(files):
-    lines = '\ufeff{"Item_ID": 7, "source": {"b": 1, "a": ["é"]}, "tags": "x; y"}\r\n\r\n{"item_id": "007", "source": "\u2028"}'
+    lines = '\ufeff{"Item_ID": 7, "source": {"b": 1, "a": ["é"]}, "tags": "x; y"}\r\n\r\n'
+    lines += '{"item_id": "007", "source": "\u2028"}'
     assert items_of(files, lines, "jsonl") == [
         Item("007", "\u2028"),
         Item("7", '{"a": ["é"], "b": 1}', tags=("x", "y")),

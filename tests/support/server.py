@@ -97,6 +97,9 @@ class Server:
         asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
+        for task in asyncio.all_tasks(self._loop):  # calls that were left in silence
+            task.cancel()
+        self._loop.run_until_complete(asyncio.sleep(0.001))
         self._loop.close()
 
     def take(self):

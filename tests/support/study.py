@@ -147,10 +147,11 @@ class Study:
 
     # Running
 
-    def start(self, *arguments, env=(), **settings):
+    def start(self, *arguments, env=(), limit_file_bytes=None, **settings):
         config = ["--config", *(f"{key}={value}" for key, value in settings.items())] if settings else []
         command = [sys.executable, "-m", "snakemake", "-s", str(self.snakefile), "--cores", "8", *arguments, *config]
-        return self.spawn(command, env)
+        limit = ["sh", "-c", f'ulimit -f {limit_file_bytes // 512}; exec "$@"', "sh"] if limit_file_bytes else []
+        return self.spawn([*limit, *command], env)
 
     def spawn(self, command, env=()):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

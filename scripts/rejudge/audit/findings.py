@@ -103,8 +103,8 @@ def _is_covered(plan: Pass, scores: Scores, audit: Audit, people: Floats, arm: i
     rated = {item_id for item_id, value in zip(scores.item_ids, people, strict=True) if not np.isnan(value)}
     if len(np.unique(scores.groups[~np.isnan(people)])) < FEWEST_RATED:
         return False
-    last = max(place for place, item in enumerate(audit.items) if plan.judging_set.items[item].item_id in rated)
-    return bool(np.mean([arm in audit.unasked[item] for item in audit.items[: last + 1]]) <= _MOST_UNASKED)
+    last = max(place for place, item in enumerate(audit.unasked) if plan.judging_set.items[item].item_id in rated)
+    return bool(np.mean([arm in arms for arms in audit.unasked.values()][: last + 1]) <= _MOST_UNASKED)
 
 
 def _describe_means(values: Floats, groups: Ints) -> list[Document | None]:

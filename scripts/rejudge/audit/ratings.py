@@ -1,6 +1,5 @@
 """Reading filled sheets into labels."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,7 +20,7 @@ Sheets = dict[str, dict[str, Floats]]  # rater -> token -> what was given, NaN w
 @dataclass
 class Audit:
     labels: Labels = field(default_factory=lambda: Labels("people"))
-    unasked: defaultdict[int, set[int]] = field(default_factory=lambda: defaultdict(set))  # item -> arms on no sheet
+    unasked: dict[int, set[int]] = field(default_factory=dict)  # by item in the sample's order: arms on no sheet
     items: list[int] = field(default_factory=list)  # with any rating, in the sample's order
     ratings: int = 0
     outdated: int = 0  # ratings of texts or a task that have changed
@@ -73,11 +72,13 @@ def attach_ratings(plan: Pass, sheets: Sheets) -> Audit:
             _attach_item(plan, audit, rater, [(entry, given.get(entry.token)) for entry in entries])
         if audit.ratings > before:
             audit.items.append(item)
-            audit.unasked[item] = {arm for e in entries if e.token not in tokens for row in e.seats for arm in row}
+        audit.unasked[item] = {arm for e in entries if e.token not in tokens for row in e.seats for arm in row}
         found.update(entry.token for entry in entries if entry.token in tokens)
         if len(found) == len(tokens):
             break
     audit.outdated = sum(not np.isnan(v).all() for given in sheets.values() for t, v in given.items() if t not in found)
+    if not audit.outdated:  # then an item without ratings was passed over, not changed
+        audit.unasked = {item: audit.unasked[item] for item in audit.items}
     return audit
 
 
