@@ -24,20 +24,21 @@ SNAKEFILE = str(BUNDLE / "Snakefile")
 _RESERVED = re.compile(r"summary\.json|report\.html|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
-def write_atomically(path: Path, content: bytes | str, *, durably: bool = False) -> None:
+def write_atomically(path: Path | str, content: bytes | str, *, durably: bool = False) -> None:
     """After a kill the file is whole or as it was; with `durably`, after a power cut too."""
-    temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
-    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    path.parent.mkdir(parents=True, exist_ok=True)
+    folder = os.path.dirname(path) or "."
+    temporary = f"{folder}/.{os.urandom(8).hex()}.tmp"
+    if not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
     try:
-        with temporary.open("wb") as handle:
-            handle.write(data)
+        with open(temporary, "wb") as handle:
+            handle.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
             if durably:
                 handle.flush()
                 os.fsync(handle)
-        temporary.replace(path)
+        os.replace(temporary, path)
     except OSError:
-        temporary.unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)
         raise
 
 

@@ -17,7 +17,7 @@ class Progress:
         self.spent_usd = self.lost_usd = 0.0
         self._on_terminal = sys.stderr.isatty()
         self._started = time.monotonic()
-        self._next = self._started + 0.2
+        self._next = self._started + (0.2 if self._on_terminal else 1)
 
     def count(self, usd: float | None) -> None:
         """One more request has its verdict: bought here at this price, or by another job."""

@@ -39,7 +39,7 @@ class Store:
         self._only = None if only is None else set(only)
         self._names: dict[str, tuple[str, ...]] = {}
         self._moved: dict[str, str] = {}  # the folders of files that are not where `write` puts them
-        self._unsynced: list[Path] = []
+        self._unsynced: list[str] = []
         self.scan()
 
     def scan(self, request: str = "") -> None:
@@ -50,7 +50,7 @@ class Store:
             usual = folder[-2:] if folder[:-3] == str(self.folder) else None
             for name in self._list(folder):
                 if len(name) != _NAME_LENGTH or name[32] != "." or name[49:] != ".json":
-                    if os.path.isdir(inner := f"{folder}/{name}"):  # noqa: PTH112
+                    if os.path.isdir(inner := f"{folder}/{name}"):
                         folders.append(inner)
                 elif self._only is None or name in self._only:
                     self.add(name)
@@ -59,7 +59,7 @@ class Store:
 
     def _list(self, folder: str) -> list[str]:
         try:
-            return os.listdir(folder)  # noqa: PTH208 - pathlib would double the time of a no-op build
+            return os.listdir(folder)
         except FileNotFoundError:
             return []
         except OSError as error:  # taken as empty, its verdicts would be bought again
@@ -95,7 +95,7 @@ class Store:
     def read_file(self, name: str) -> Verdict:
         path = self.locate(name)
         try:
-            with open(path, "rb", buffering=0) as handle:  # noqa: PTH123
+            with open(path, "rb", buffering=0) as handle:
                 content = handle.read().strip()  # an editor or git may have added a line end
             if hash_bytes(content) != name[33:49]:
                 raise ValueError("its content does not match its name")
@@ -116,7 +116,7 @@ class Store:
         """One line with no line end, so that no checkout converts it and `sha256sum` confirms its name."""
         content = canonical({"format": FORMAT, **verdict._asdict()})
         name = f"{request}.{hash_bytes(content)}.json"
-        self._write(path := Path(self.locate(name)), content)
+        self._write(path := self.locate(name), content)
         self._unsynced.append(path)
         self.add(name)
         return name
@@ -126,7 +126,7 @@ class Store:
         self._write(probe := self.folder / f".{os.urandom(8).hex()}.tmp", b" " * 4096)
         probe.unlink()
 
-    def _write(self, path: Path, content: bytes) -> None:
+    def _write(self, path: Path | str, content: bytes) -> None:
         try:
             write_atomically(path, content)
         except OSError as error:
@@ -137,6 +137,7 @@ class Store:
 
     def sync(self) -> None:
         """Flush new files to the disk, against a power cut. Safe to call from another thread."""
-        for _ in range(len(self._unsynced)):
-            with suppress(OSError), self._unsynced.pop(0).open("rb", buffering=0) as handle:
+        paths, self._unsynced = self._unsynced, []
+        for path in paths:
+            with suppress(OSError), open(path, "rb", buffering=0) as handle:
                 os.fsync(handle)

@@ -4,6 +4,7 @@ A job's last words go to its log, and the front prints them after Snakemake's ow
 """
 
 import asyncio
+import gc
 import json
 import signal
 import sys
@@ -105,4 +106,5 @@ def main(job: str, log: str, *arguments: str) -> int:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # by default a tenth of a job goes into scanning objects that are still in use
     sys.exit(main(*sys.argv[1:]))

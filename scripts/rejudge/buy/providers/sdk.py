@@ -44,6 +44,7 @@ class SdkClient(ABC):
 
     def __init__(self, provider: Provider, key: str | None) -> None:
         self.provider, self._key = provider, key
+        self._url = provider.base_url + self.path  # whole, or the SDK joins and parses it again for each call
         with _hiding_vendor_settings(provider):
             self.client = self.client_class(
                 api_key=key or "none",
@@ -82,7 +83,7 @@ class SdkClient(ABC):
         async with self.calling():
             try:
                 response = await self.client.post(
-                    self.path, content=self.encode(request, cache), cast_to=httpx2.Response
+                    self._url, content=self.encode(request, cache), cast_to=httpx2.Response
                 )
             except self.sdk.APIStatusError as error:
                 response = error.response
