@@ -5,5 +5,3 @@ rerun-incomplete: true
 keep-going: true
 # There are few jobs, so the default solver would only cost time.
 scheduler: greedy
-# Snakemake's default rate, over a shorter span: it waits one span out before it exits.
-max-jobs-per-timespan: 10/100ms
