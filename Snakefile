@@ -24,10 +24,10 @@ include: "rules/results.smk"
 
 
 rule judged_runs:
+    default_target: True
     """Judged runs, summary and report of every judge scorer."""
     input:
         front.judged_runs,
-    default_target: True
 
 
 rule validation_runs:

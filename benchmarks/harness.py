@@ -92,7 +92,9 @@ def make_project(
     provider = {"api": api, "base_url": f"{url}/v1" if api == "openai" else url, "concurrency": 64}
     files = {
         "config/config.yaml": [{"providers": {"lab": provider}, "unvalidated": True, "max_cost_usd": 1000}],
-        "data/scorers/s.yaml": [scorer | {"task": {"dimensions": ["quality"]}, "validation": {"dataset_id": "d"}}],
+        "data/scorers/s.yaml": [
+            scorer | {"task": {"dimensions": ["quality"]}, "validation": {"dataset_id": "d"} if rated else None}
+        ],
         "data/scorers/r.yaml": [{"scorer_id": "r", "kind": "code", "dataset_id": "d", "metric": "rouge1"}],
         "data/datasets/d/items.jsonl": [
             {"item_id": n, "source": write_text(seeded, 1200), "references": [write_text(seeded, 500)]}

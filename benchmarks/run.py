@@ -93,7 +93,7 @@ def latency(work, options):
 def scale(work, options):
     """30 arms, all pairs, two judges: 20,880 calls on 20 items, and 208,800 on 200."""
     (work / "empty").mkdir()
-    (work / "empty/Snakefile").write_text("rule all:\n    input: []\n")
+    (work / "empty/Snakefile").touch()
     empty = min(measure([sys.executable, "-m", "snakemake", "--cores", "8"], work / "empty").wall for _ in range(3))
     costs = []
     with serving() as url:

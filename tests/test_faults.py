@@ -131,7 +131,7 @@ def test_kills_at_random_moments_need_no_manual_step(study, server, tmp_path, lo
     seeded, server.delay, kills = random.Random(2), 0.01, 0
     never_the_same(server)
     study.configure(lab={"concurrency": CONCURRENCY, "batch_size": 20}, batch=batch)
-    study.scorer(mode="pairwise", judges=(LUNA, CLAUDE if long else QWEN))
+    study.scorer(mode="pairwise", judges=(LUNA, CLAUDE if batch else QWEN))
     duration = 0
     for turn in count():
         study.dataset(items=8, padding=f" {turn}")

@@ -21,6 +21,12 @@ const isRated = ({ rows }) => (together ? rows.some(([token]) => read(token)[0] 
 function mark(token, index, value) {
   marks.set(token, Object.assign(read(token), { [index]: value }));
   remember((storage) => storage.setItem(`rejudge:${token}`, JSON.stringify(read(token))));
+  // For a page opened from disk, Chromium can drop the newest storage on a reload. History state survives that.
+  try {
+    history.replaceState(marks, "");
+  } catch {
+    // Safari limits how often it may change; the next rating catches up.
+  }
 }
 
 function go(to) {
@@ -122,6 +128,7 @@ find("clear").addEventListener("click", () => {
   if (!confirm("Delete all the ratings on this page?")) return;
   for (const token of marks.keys()) remember((storage) => storage.removeItem(`rejudge:${token}`));
   marks.clear();
+  history.replaceState(null, "");
   go(0);
 });
 find("back").addEventListener("click", () => go(at - 1));
@@ -131,7 +138,7 @@ find("rater").addEventListener("input", () => remember((storage) => storage.setI
 const nameless = remember((storage) => storage.getItem("rejudge:nameless")) ?? `rater-${Math.random().toString(36).slice(2, 6)}`;
 remember((storage) => storage.setItem("rejudge:nameless", nameless));
 for (const [token] of screens.flatMap(({ rows }) => rows)) {
-  const kept = remember((storage) => JSON.parse(storage.getItem(`rejudge:${token}`)));
+  const kept = history.state?.get(token) ?? remember((storage) => JSON.parse(storage.getItem(`rejudge:${token}`)));
   if (kept) marks.set(token, kept);
 }
 find("rater").value = remember((storage) => storage.getItem("rejudge:rater")) ?? "";

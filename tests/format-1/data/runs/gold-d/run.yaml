@@ -1,0 +1,2 @@
+arm: d
+dataset_id: gold
