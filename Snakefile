@@ -14,7 +14,7 @@ min_version("9.27")
 if (Path(str(workflow.current_basedir)) / "scripts" / "rejudge").is_dir():
     sys.path.insert(0, str(Path(str(workflow.current_basedir)) / "scripts"))
 
-from rejudge.workflow.front import JOB, Front
+from rejudge.workflow.front import Front, start_job
 
 front = Front(config, workflow)
 
@@ -23,9 +23,9 @@ include: "rules/buy.smk"
 include: "rules/results.smk"
 
 
+# Judged runs, summary and report of every judge scorer.
 rule judged_runs:
     default_target: True
-    """Judged runs, summary and report of every judge scorer."""
     input:
         front.judged_runs,
 
@@ -49,5 +49,7 @@ rule check:
     log:
         ".rejudge/check.log",
     localrule: True
+    params:
+        job=start_job,
     shell:
-        "{JOB} check {log:q} {input.summaries:q}"
+        "{params.job} check {log:q} {input.summaries:q}"

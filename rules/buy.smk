@@ -9,5 +9,7 @@ rule buy_verdicts:
         receipt=".rejudge/{kind}/{scorer}/{invocation}/{shard}.receipt",
     log:
         ".rejudge/{kind}/{scorer}/{invocation}/{shard}.log",
+    params:
+        job=start_job,
     shell:
-        "{JOB} buy {log:q} {input.ticket:q} {wildcards.shard} {output.receipt:q}"
+        "{params.job} buy {log:q} {input.ticket:q} {wildcards.shard} {output.receipt:q}"

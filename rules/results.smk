@@ -13,8 +13,10 @@ rule project_verdicts:
     log:
         ".rejudge/judged/{scorer}/results.log",
     localrule: True
+    params:
+        job=start_job,
     shell:
-        "{JOB} results {log:q} {input.ticket:q}"
+        "{params.job} results {log:q} {input.ticket:q}"
 
 
 rule measure_judges:
@@ -25,8 +27,10 @@ rule measure_judges:
     log:
         ".rejudge/validation/{scorer}/results.log",
     localrule: True
+    params:
+        job=start_job,
     shell:
-        "{JOB} results {log:q} {input.ticket:q}"
+        "{params.job} results {log:q} {input.ticket:q}"
 
 
 rule score_with_code:
@@ -37,5 +41,7 @@ rule score_with_code:
     log:
         ".rejudge/rescored/{scorer}/results.log",
     localrule: True
+    params:
+        job=start_job,
     shell:
-        "{JOB} results {log:q} {input.ticket:q}"
+        "{params.job} results {log:q} {input.ticket:q}"

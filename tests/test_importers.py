@@ -200,6 +200,7 @@ def test_an_import_becomes_the_latest_run_whatever_came_before(empty):
         ("a.csv", "id,source,output\n1,Changed?,a", "another source"),
         ("a.csv", "id,output\n9,a", "--source-column"),
         ("a.csv", "id,source,left,right\n1,Why?,a,b", "--arm-columns"),
+        ("a.csv", "id,source,model\n1,Why?,a", "--output-column"),
         ("a.xlsx", "PK", "must end in one of"),
         ("a.eval", "not a zip", "not a readable Inspect log"),
         ("a.parquet", "PAR1 nothing", "not a readable Parquet file"),

@@ -64,7 +64,10 @@ def test_json_ids_are_text_and_objects_are_serialised_stably(files):
 
 def test_decimal_commas_and_empty_scores(files):
     files.write("data/datasets/d/dataset.yaml", "labelled_by: People")
-    files.write("data/datasets/d/ratings.csv", "Item ID;Arm;Rater;Dimension;Score\n1;a;r;Fluency;4,5\n1;a;s;fluency;\n")
+    files.write(
+        "data/datasets/d/ratings.csv",
+        "Item ID;Arm;Rater;Dimension;Score\n1;a;r;Fluency;4,5\n1;a;s;fluency;\n1;a;t;x;NA",
+    )
     assert load_labels(Project(files.root), "d", {"1"}, {"a"}).ratings == {("1", "a"): {("r", "fluency"): 4.5}}
 
 

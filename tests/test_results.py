@@ -188,6 +188,11 @@ def test_inspect_shows_the_very_prompt_and_reply(built, server):
     assert "judge-verdicts" in built.rejudge("inspect", "i005", "--arm", "a", "--csv").stdout
 
 
+def test_an_ascii_terminal_gets_escapes_rather_than_a_traceback(study):
+    study.arm("Zoë")
+    study.snakemake("judged_runs", env={"PYTHONIOENCODING": "ascii"}).expect(0, "Zo\\xeb")
+
+
 def test_stale_results_are_not_read(built):
     built.arm("g")
     built.rejudge("leaderboard", code=1).expect(1, "is stale", "snakemake judged_runs")

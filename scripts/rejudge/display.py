@@ -15,9 +15,14 @@ def escape_controls(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def _fit_stdout(text: str) -> str:
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
 def say(text: str) -> None:
     """Print a result."""
-    print(escape_controls(text), flush=True)
+    print(_fit_stdout(escape_controls(text)), flush=True)
 
 
 def say_json(value: object) -> None:
@@ -27,7 +32,7 @@ def say_json(value: object) -> None:
 
 def say_exactly(text: str) -> None:
     """Print data as it is, unless a terminal would act on it."""
-    sys.stdout.write(escape_controls(text) if sys.stdout.isatty() else text.encode(errors="backslashreplace").decode())
+    sys.stdout.write(_fit_stdout(escape_controls(text) if sys.stdout.isatty() else text))
 
 
 def tell(text: str) -> None:

@@ -66,7 +66,7 @@ def _map_columns(row: Row, options: Options, first: bool) -> tuple[dict[str, str
         row.refuse(f"no column names the item. Give --id-column or --source-column. The columns are: {known}.")
     used = {fold(name) for name in columns.values()}
     others = [name for name in row.cells if fold(name) not in used]
-    if first and not is_wide and "output" not in columns and (others or "source" not in columns):
+    if first and not is_wide and "output" not in columns and (others or "arm" in columns or "source" not in columns):
         row.refuse(
             f"no column holds outputs. Give --output-column or, for a column per arm, --arm-columns. It has: {known}."
         )

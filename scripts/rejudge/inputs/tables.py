@@ -72,9 +72,9 @@ class Row:
         return self.optional_name(column) or self.refuse(f"`{column}` is empty or missing. Fill it in.")
 
     def number(self, column: str) -> float | None:
-        """A finite number, with a decimal point or a decimal comma; None for an empty cell."""
+        """A finite number, with a decimal point or a decimal comma; None for an empty cell, or R's and pandas'."""
         cell = self.get(column)
-        if cell is None or not (word := str(cell).strip()):
+        if cell is None or (word := str(cell).strip()).lower() in ("", "na", "n/a", "nan"):
             return None
         if not re.fullmatch(r"[+-]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?", word):
             self.refuse(f"`{column}` is {word[:60]!r}, which is not a number. Write a number, or leave it empty.")

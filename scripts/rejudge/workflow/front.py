@@ -29,11 +29,16 @@ from rejudge.workflow.records import Record, Ticket, find_key, is_current, read_
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# Jobs run this very copy of the package, and -P keeps the project's own files off their import path.
-JOB = (
-    f"PYTHONPATH={shlex.quote(str(Path(__file__).parents[2]))}${{PYTHONPATH:+:$PYTHONPATH}} "
-    f"{shlex.quote(sys.executable)} -P -m rejudge.workflow.jobs"
-)
+
+def start_job(wildcards: object, input: object) -> str:
+    """The start of a job's command. It runs this very copy of the package, with the project's files off its path.
+
+    Snakemake does not track a param that takes `input`, so another path to Python rebuilds nothing.
+    """
+    packages = shlex.quote(str(Path(__file__).parents[2]))
+    return (
+        f"PYTHONPATH={packages}${{PYTHONPATH:+:$PYTHONPATH}} {shlex.quote(sys.executable)} -P -m rejudge.workflow.jobs"
+    )
 
 
 def _exiting(method: Callable[P, R]) -> Callable[P, R]:
@@ -207,7 +212,7 @@ class Front:
             say("\n" + format_previews(previews, self._config, sum(self._ledger.in_batches.values())))
         for decision in () if self._dry_run else self._decisions.values():
             logs = [*sorted(decision.ticket.parent.glob("*.log")), decision.folder / "results.log"]
-            fresh = [log.read_text() for log in logs if log.is_file() and log.stat().st_mtime >= self._started]
+            fresh = [log.read_text("utf-8") for log in logs if log.is_file() and log.stat().st_mtime >= self._started]
             if any(fresh):
                 say("\n" + "\n".join(dict.fromkeys(filter(None, fresh))))
             elif decision.current:
