@@ -237,8 +237,9 @@ def test_a_ledger_that_fills_the_disk_stops_the_buying_and_is_recovered(study, s
 def test_a_damaged_verdict_is_reported_kept_and_not_bought_again(study, server, damage):
     study.build()
     (path := study.verdict_files()[0]).write_bytes(damage)
-    shutil.rmtree(study.root / "data/runs-judged")
     server.take()
+    study.build(code=1).expect(1, path.name, "is damaged")
+    shutil.rmtree(study.root / "data/runs-judged")
     for settings_ in ({}, {"retry_unparsed": True}):
         study.build(code=1, **settings_).expect(1, path.name, "is damaged")
     assert server.calls == [] and path.read_bytes() == damage

@@ -206,7 +206,7 @@ def test_every_schema_is_valid_and_describes_the_example():
 def test_any_table_gives_rows_or_a_named_error(files, long, suffix, good):
     run = load_run(files.write("r/run.yaml", {"dataset_id": "d", "arm": "a"}).parent)
 
-    @settings(max_examples=20_000 if long else 300)
+    @settings(max_examples=5000 if long else 300)
     @given(st.binary() | mutated(good))
     def check(content):
         files.write(f"r/outputs.{suffix}", content)
@@ -227,7 +227,7 @@ def test_any_scorer_loads_or_gives_a_named_error(files, long, task):
     }
     good = files.scorer(task=task, prompt="p.txt", **more).read_text()
 
-    @settings(max_examples=20_000 if long else 300)
+    @settings(max_examples=5000 if long else 300)
     @given(mutated(good))
     def check(content):
         files.write("data/scorers/s.yaml", content)

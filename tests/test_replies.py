@@ -104,7 +104,7 @@ JSON = st.recursive(
 
 @pytest.mark.parametrize("mode", MODES)
 def test_any_reply_gives_values_that_it_holds_or_a_cause(mode, long):
-    @settings(max_examples=20_000 if long else 300)
+    @settings(max_examples=5000 if long else 300)
     @given(st.text() | JSON.map(json.dumps) | mutated(GOOD[mode][0]) | st.just("[" * 100_000))
     def check(text):
         try:

@@ -193,8 +193,9 @@ def test_an_ascii_terminal_gets_escapes_rather_than_a_traceback(study):
     study.snakemake("judged_runs", env={"PYTHONIOENCODING": "ascii"}).expect(0, "Zo\\xeb")
 
 
-def test_stale_results_are_not_read(built):
-    built.arm("g")
+@pytest.mark.parametrize("change", [lambda study: study.arm("g"), lambda study: study.verdict_files()[0].unlink()])
+def test_stale_results_are_not_read(built, change):
+    change(built)
     built.rejudge("leaderboard", code=1).expect(1, "is stale", "snakemake judged_runs")
 
 

@@ -27,6 +27,7 @@ from rejudge.store.verdicts import Store
 from rejudge.workflow.builds import Build, Built, JudgedBuild, RescoredBuild, open_build
 
 _TICKET_SECONDS = 14 * 86400  # longer than any build waits for a batch
+_VERDICTS_READ_IN_A_MOMENT = 20_000
 
 
 @dataclass(frozen=True)
@@ -122,13 +123,22 @@ def write_record(build: Build, ticket: Path, built: Built, store: Store) -> None
             shutil.rmtree(old, ignore_errors=True)
 
 
+def _has_same_verdicts(record: Record, store: Store) -> bool:
+    return record.verdicts == store.fingerprint(record.requests.split())
+
+
 def is_current(record: Record, build: Build, store: Store) -> bool:
-    return (
+    """Raises for a damaged verdict behind current results, if the pass is small enough to read in a moment."""
+    current = (
         record.key == find_key(build)
         and not (record.unparsed and build.config.retry_unparsed)
-        and record.verdicts == store.fingerprint(record.requests.split())
+        and _has_same_verdicts(record, store)
         and record.files == hash_files([Path(path) for path in record.paths])
     )
+    if current and sum(record.calls.values()) <= _VERDICTS_READ_IN_A_MOMENT:
+        for request in record.requests.split():
+            store.read(request)
+    return current
 
 
 def find_last_config(project: Project, scorer_id: str) -> Config:
@@ -146,9 +156,11 @@ def find_results(project: Project, scorer_id: str, reference_id: str | None = No
     if not results.is_dir():
         raise RejudgeError(f"{results}: there are no results yet. {build}.")
     record = read_record(project.scratch / kind / results.name)
-    if record and read_ticket(Path(record.ticket)).reopen(project) is None:
+    if record and not (
+        read_ticket(Path(record.ticket)).reopen(project) and _has_same_verdicts(record, Store(project.verdicts))
+    ):
         raise RejudgeError(
-            f"{results} is stale: its inputs, or rejudge, have changed. {build} or, to read it as it is, "
+            f"{results} is stale: its inputs, its verdicts or rejudge have changed. {build} or, to read it as it is, "
             f"set EVAL_RUNS_DIR={results} and leave out --scorer."
         )
     return results
