@@ -178,3 +178,4 @@ def test_from_the_first_click_to_the_corrected_ranking(study, server, page, mode
         )
     page.goto((study.root / "data/runs-judged/s/report.html").as_uri())
     assert f"{arms['c']['corrected']['mean']:.3f}" in page.inner_text("#audit")
+    assert "by people's audit, c ranks first" in page.inner_text("header")

@@ -10,7 +10,7 @@ from rejudge.hashing import hash_value
 from rejudge.inputs.documents import Document
 from rejudge.report.html import embed_json, render_page
 from rejudge.report.items import embed_items
-from rejudge.report.prose import state_finding, state_methods
+from rejudge.report.prose import state_correction, state_finding, state_methods
 from rejudge.score.projection import Projection
 from rejudge.score.table import Scores
 from rejudge.stats.resampling import divide, mean_present
@@ -49,6 +49,7 @@ def render_report(summary: Document, projection: Projection, scores: Scores, sto
         f'{{"names":{names},"items":[{",".join(items)}]}}',
         s=summary,
         finding=state_finding(summary),
+        correction=state_correction(summary),
         measure="win rate" if plan.mode.is_choice else "score",
         axis=Axis.around(value for found in estimates for value in (found["mean"], *found["ci"])),
         unit_axis=Axis([0, 0.5, 1]),

@@ -26,6 +26,15 @@ def state_finding(summary: Document) -> tuple[str, str]:
     return f"{len(contenders)} arms could rank first", f"They are {name_some(contenders, 8)}. {support}"
 
 
+def state_correction(summary: Document) -> str:
+    """What an audit makes of the finding, once it covers every arm."""
+    if "audit" not in summary or summary["audit"]["withheld"]:
+        return ""
+    first = [arm for arm, found in summary["arms"].items() if found["corrected"]["rank"][0] == 1]
+    finding = f"{first[0]} ranks first" if len(first) == 1 else f"any of {name_some(first, 8)} could rank first"
+    return f"With the judges' bias removed by people's audit, {finding}."
+
+
 def state_methods(summary: Document, plan: Pass, largest_block: int) -> str:
     protocol, task = plan.scorer.protocol, plan.mode.task
     judges = ", ".join(f"{judge.model} ({judge.family})" for judge in plan.judges)
