@@ -61,9 +61,7 @@ def find_in_audit(
 def _decide(scorer: JudgeScorer, agreement: Document) -> str:
     if agreement["items"] < FEWEST_RATED or not agreement["ci"]:
         return TOO_FEW
-    validation, rubric = scorer.validation, scorer.task.rubric
-    floors = [validation.min_metric if validation else None, rubric.floor if rubric else None]
-    floor = max([agreement["chance"], *(floor for floor in floors if floor is not None)])
+    floor = max([agreement["chance"], *(floor for floor in scorer.floors if floor is not None)])
     if beats_chance(agreement) and agreement["value"] >= floor:
         return HOLDS
     would_fail_the_gate = agreement["items"] >= FEWEST_ITEMS and not beats_chance(agreement)

@@ -77,6 +77,12 @@ class JudgeScorer(Scorer):
     protocol: Protocol
     cost_cap_usd: float | None = None
 
+    @property
+    def floors(self) -> list[float | None]:
+        """What a judge's agreement with people must reach: `min_metric`, and the rubric's floor."""
+        validation, rubric = self.validation, self.task.rubric
+        return [validation.min_metric if validation else None, rubric.floor if rubric else None]
+
 
 @dataclass(frozen=True, kw_only=True)
 class CodeScorer(Scorer):

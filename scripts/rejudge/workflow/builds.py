@@ -19,7 +19,7 @@ from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer
 from rejudge.plan.judging_set import JudgingSet, load_judging_set
 from rejudge.plan.passes import Pass, plan_pass
-from rejudge.plan.validation import plan_validation, require_validation
+from rejudge.plan.validation import plan_validation
 from rejudge.report.page import render_report
 from rejudge.results.leaderboard import format_agreement, format_details, format_summary
 from rejudge.results.summary import summarise_code, summarise_judged
@@ -86,7 +86,6 @@ class JudgedBuild(Build):
         self.set_id = hash_value(self.manifest)
         self._set_file = project.data / "judging-sets" / f"{self.set_id}.json"
         self._sheets = read_sheets(project.audit(scorer.scorer_id), self.plan.mode)
-        floors = [scorer.validation and scorer.validation.min_metric, scorer.task.rubric and scorer.task.rubric.floor]
         self.facts = {
             **self.manifest,
             **describe_question(scorer),
@@ -96,7 +95,7 @@ class JudgedBuild(Build):
             "validation": [
                 sorted(self.standing.refusals),
                 {n: run["run_id"] for n, run in self.standing.runs.items()},
-                floors,
+                scorer.floors,
             ],
             "audit ratings": hash_sheets(self._sheets),
         }
@@ -137,7 +136,7 @@ class ValidationBuild(Build):
             **describe_sampling(scorer),
             "judges": {judge.name: judge.settings() for judge in scorer.judges},
             "labels": self._labelled.digest(),
-            "floors": [require_validation(scorer).min_metric, scorer.task.rubric and scorer.task.rubric.floor],
+            "floors": scorer.floors,
         }
 
     def write(self, store: Store) -> Built:
