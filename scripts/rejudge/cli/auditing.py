@@ -1,7 +1,7 @@
 """`rejudge audit`"""
 
 import math
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 import numpy as np
@@ -27,6 +27,17 @@ from rejudge.workflow.records import find_last_config
 
 _PROJECT = Project()
 _MOST_ROWS = 100_000
+
+
+def describe_audit(command: ArgumentParser) -> None:
+    command.add_argument("--scorer", required=True)
+    what = command.add_mutually_exclusive_group(required=True)
+    what.add_argument("--items", type=int, metavar="N", help="draw N items; a larger N extends the sample")
+    what.add_argument("--export", metavar="DATASET_ID", help="write the ratings as a labelled dataset")
+    command.add_argument("--arms", nargs="+", help="rate only what these arms need")
+    command.add_argument(
+        "--labelled-by", choices=("people", "model", "construction"), default="people", help="for --export"
+    )
 
 
 def audit(arguments: Namespace) -> None:

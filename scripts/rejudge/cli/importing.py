@@ -1,6 +1,6 @@
 """`rejudge import`"""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +14,19 @@ from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import load_scorer
 
 _SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".eval")
+
+
+def describe_import_files(command: ArgumentParser) -> None:
+    command.add_argument("files", nargs="+", metavar="FILE", help="files, or folders of them")
+    command.add_argument("--dataset-id", required=True, help="a new or existing dataset")
+    command.add_argument("--arm", help="the arm's name, for a file with one arm")
+    command.add_argument("--model", help="the model behind the arms")
+    command.add_argument("--family", help="its vendor")
+    for role in ("id", "source", "output", "arm", "references", "group", "tags", "rater"):
+        command.add_argument(f"--{role}-column", metavar="NAME")
+    command.add_argument("--arm-columns", nargs="*", metavar="NAME", help="a column per arm; with no names, all others")
+    command.add_argument("--rating-columns", nargs="+", default=(), metavar="NAME", help="columns of scores")
+    command.add_argument("--labelled-by", choices=("people", "model", "construction"), help="who gave those scores")
 
 
 def import_files(arguments: Namespace) -> None:

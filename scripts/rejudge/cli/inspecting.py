@@ -1,10 +1,10 @@
 """`rejudge inspect`: one item, down to the replies behind its scores."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rejudge.cli.reading import find_folder, read_summary
+from rejudge.cli.reading import describe_reading, find_folder, read_summary
 from rejudge.display import format_csv, format_number, say, say_exactly, say_json
 from rejudge.errors import InputError, RejudgeError, name_some
 from rejudge.files import round_floats
@@ -19,6 +19,12 @@ from rejudge.results.leaderboard import format_status
 from rejudge.score.derived import read_runs
 from rejudge.score.reader import Reader
 from rejudge.store.verdicts import Store
+
+
+def describe_inspect(command: ArgumentParser) -> None:
+    describe_reading(command, narrows=False)
+    command.add_argument("item", help="the item's id")
+    command.add_argument("--arm", help="only the calls that show this arm")
 
 
 def inspect(arguments: Namespace) -> None:

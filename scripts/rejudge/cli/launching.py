@@ -1,85 +1,56 @@
 """The commands that launch the workflow."""
 
-import io
 import json
 import signal
 import subprocess
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from typing import Any
 
-from rejudge.display import say
 from rejudge.errors import InputError
-from rejudge.files import SNAKEFILE, write_atomically
+from rejudge.files import SNAKEFILE
 from rejudge.inputs.config import load_config
-from rejudge.inputs.documents import read_text, read_yaml
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer, choose_scorers
 
 _PROJECT = Project()
 
 
+def describe_build(command: ArgumentParser, buys: bool, arms: bool = True) -> None:
+    command.add_argument("--scorer", action="append", help="a scorer's id; may be repeated (default: all)")
+    command.add_argument("--dataset-id", help="only the scorers of this dataset")
+    if arms:
+        command.add_argument("--match", help="a glob that arms must match")
+        command.add_argument("--arms", nargs="+", help="the arms to use")
+    command.add_argument("-n", "--dry-run", action="store_true", help="show what would be done and what it would cost")
+    command.add_argument("--cores", default="8")
+    if buys:
+        command.add_argument("--no-calls", action="store_true", help="use stored verdicts only")
+        command.add_argument("--retry-unparsed", action="store_true", help="ask again where no stored reply parses")
+        command.add_argument("--max-cost-usd", metavar="USD", help="the most that this invocation may spend")
+        command.add_argument("--batch", action="store_true", help="buy through Batch APIs, at half price")
+        command.add_argument("--no-wait", action="store_true", help="submit batches and leave; run again to collect")
+
+
+def describe_judge_score(command: ArgumentParser) -> None:
+    describe_build(command, buys=True)
+    command.add_argument("--unvalidated", action="store_true", help="run judges that the gate refuses, labelled so")
+
+
 def judge_score(arguments: Namespace) -> int:
-    return _launch("judged_runs", arguments, _choose(arguments, JudgeScorer))
+    return launch("judged_runs", arguments, choose_for_command(arguments, JudgeScorer))
+
+
+def describe_rescore(command: ArgumentParser) -> None:
+    describe_build(command, buys=False)
+    command.add_argument("--reference-id", help="score against these alternative references")
 
 
 def rescore(arguments: Namespace) -> int:
-    return _launch("rescored_runs", arguments, _choose(arguments, CodeScorer))
+    return launch("rescored_runs", arguments, choose_for_command(arguments, CodeScorer))
 
 
-def calibrate(arguments: Namespace) -> int:
-    scorers = [scorer for scorer in _choose(arguments, Scorer) if scorer.validation or arguments.scorer]
-    if not scorers:
-        raise InputError(
-            "No scorer has `validation: {dataset_id: ...}`. Add it, naming a dataset with labels by people."
-        )
-    for coded in [scorer for scorer in scorers if isinstance(scorer, CodeScorer)]:
-        _calibrate_code(coded)
-    judged = [scorer for scorer in scorers if isinstance(scorer, JudgeScorer)]
-    if judged and ((status := _launch("validation_runs", arguments, judged)) or arguments.dry_run):
-        return status
-    for scorer in judged:
-        block = _PROJECT.calibrated(scorer.scorer_id) / "validation.yaml"
-        if arguments.write:
-            write_atomically(scorer.path, _put_validation(read_text(scorer.path), read_yaml(block)["validation"]))
-            say(f"\nWrote the runs into {scorer.path}. Commit it with data/validations and data/judge-verdicts.")
-        else:
-            say(f"\nFor {scorer.path} (--write puts it there):\n\n{read_text(block)}")
-    return 0
-
-
-def _calibrate_code(scorer: CodeScorer) -> None:
-    from rejudge.gate.runs import load_labels_for_code, measure_code
-    from rejudge.results.leaderboard import format_agreement
-
-    found = measure_code(scorer, load_labels_for_code(_PROJECT, scorer, scorer.reference_id))
-    say(f"{scorer.scorer_id} on {found['dataset_id']}: {format_agreement(found)}")
-
-
-def _put_validation(text: str, block: dict[str, Any]) -> str:
-    """Edit the scorer's `validation`, and leave its comments and layout as they are."""
-    from ruamel.yaml import YAML
-    from ruamel.yaml.util import load_yaml_guess_indent
-
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 4096
-    _, indent, offset = load_yaml_guess_indent(text)
-    yaml.indent(mapping=2, sequence=(offset or 0) + 2 if indent else 2, offset=offset or 0)
-    scorer = yaml.load(text)
-    validation = scorer["validation"]
-    for place, key in enumerate(("mode", "metric", "runs")):
-        if validation.get(key) is None:  # at the top: a comment that follows the block hangs on its last key
-            validation.insert(place, key, {} if key == "runs" else block[key])
-    for name in [name for name in validation["runs"] if name not in block["runs"]]:
-        del validation["runs"][name]
-    for name, run in block["runs"].items():
-        validation["runs"].setdefault(name, {}).update(run_id=run["run_id"], value=float(run["value"]))
-    yaml.dump(scorer, written := io.StringIO())
-    return written.getvalue()
-
-
-def _choose(arguments: Namespace, kind: type[Scorer]) -> list[Scorer]:
+def choose_for_command(arguments: Namespace, kind: type[Scorer]) -> list[Scorer]:
     scorers = choose_scorers(_PROJECT, load_config(_PROJECT, {"scorers": arguments.scorer} if arguments.scorer else {}))
     chosen = [s for s in scorers if isinstance(s, kind) and arguments.dataset_id in (None, s.dataset_id)]
     if not chosen or (arguments.scorer and len(chosen) < len(scorers)):
@@ -93,7 +64,7 @@ def _choose(arguments: Namespace, kind: type[Scorer]) -> list[Scorer]:
     return chosen
 
 
-def _launch(target: str, arguments: Namespace, scorers: Sequence[Scorer]) -> int:
+def launch(target: str, arguments: Namespace, scorers: Sequence[Scorer]) -> int:
     given = vars(arguments)
     settings: dict[str, object] = {"scorers": [scorer.scorer_id for scorer in scorers]}
     # Inside a list, Snakemake leaves a value as text.

@@ -1,7 +1,7 @@
 """The commands that read derived runs. They label an unvalidated judge, and never apply the gate."""
 
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,6 +20,16 @@ from rejudge.score.table import Scores
 from rejudge.workflow.records import find_results
 
 _KINDS = ("tag", "judge", "dimension")
+
+
+def describe_reading(command: ArgumentParser, narrows: bool = True) -> None:
+    command.add_argument("--scorer", help="a scorer's id (default: the folder in EVAL_RUNS_DIR)")
+    command.add_argument("--reference-id", help="read the runs that were rescored against these references")
+    for kind in ("judge", "dimension", "tag") if narrows else ():
+        command.add_argument(f"--{kind}", help=f"use this {kind} only")
+    form = command.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true")
+    form.add_argument("--csv", action="store_true")
 
 
 def find_folder(arguments: Namespace) -> Path:
@@ -54,6 +64,14 @@ def _read(arguments: Namespace) -> tuple[Scores, Document, Document]:
 def _format_title(head: Document) -> str:
     only = "".join(f", {kind} {head[kind]}" for kind in _KINDS if kind in head)
     return f"{head['scorer_id']}{only} ({format_status(head['status'])})"
+
+
+def describe_leaderboard(command: ArgumentParser) -> None:
+    describe_reading(command)
+    command.add_argument("--by", choices=("judge", "dimension", "tag"), help="a ranking for each")
+    command.add_argument(
+        "--robustness", action="store_true", help="add length-controlled and leave-one-judge-out columns"
+    )
 
 
 def leaderboard(arguments: Namespace) -> None:
@@ -109,11 +127,23 @@ def _spread(prefix: str, found: Document, key: str) -> Document:
     return {f"{prefix}{key}": found.get(key), f"{prefix}ci_low": low, f"{prefix}ci_high": high}
 
 
+def describe_pair_test(command: ArgumentParser) -> None:
+    describe_reading(command)
+    command.add_argument("arm")
+    command.add_argument("against", nargs=1)
+
+
 def pair_test(arguments: Namespace) -> None:
     scores, _, head = _read(arguments)
     (test,) = compare_arms(scores, arguments.arm, arguments.against)
     del test["p_holm"]
     _show_tests(arguments, head, [test], head | test)
+
+
+def describe_family_test(command: ArgumentParser) -> None:
+    describe_reading(command)
+    command.add_argument("arm")
+    command.add_argument("--against", nargs="+", required=True, metavar="ARM", help="arms or globs")
 
 
 def family_test(arguments: Namespace) -> None:

@@ -1,7 +1,7 @@
 """The commands that start a project or a scorer. Neither overwrites a file."""
 
 import shlex
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from string import Template
 
@@ -14,6 +14,11 @@ from rejudge.inputs.runs import load_runs
 
 _STARTER = Path(__file__).parents[1] / "starter"
 _EXAMPLE = ("datasets", "runs", "scorers", "judging-sets", "judge-verdicts")
+
+
+def describe_init(command: ArgumentParser) -> None:
+    command.add_argument("folder")
+    command.add_argument("--empty", action="store_true", help="leave the example out")
 
 
 def init(arguments: Namespace) -> None:
@@ -44,6 +49,12 @@ def init(arguments: Namespace) -> None:
         say("Make sure that .gitignore lists .rejudge/ and .snakemake/.")
     first = "rejudge import FILE --dataset-id NAME" if arguments.empty else "snakemake judged_runs --cores 8"
     say(f"Next: cd {shlex.quote(str(folder))} && {first}")
+
+
+def describe_new_scorer(command: ArgumentParser) -> None:
+    command.add_argument("--dataset-id", required=True)
+    command.add_argument("--scorer", help="its id (default: DATASET-MODE)")
+    command.add_argument("--mode", choices=("grade", "pick", "pairwise"), default="grade")
 
 
 def new_scorer(arguments: Namespace) -> None:

@@ -1,7 +1,7 @@
 """`rejudge validate`: every problem in a project, found at no cost. It changes nothing."""
 
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +25,10 @@ from rejudge.plan.passes import ask, plan_pass
 from rejudge.plan.validation import plan_validation
 from rejudge.score.code import load_metric
 from rejudge.store.verdicts import NAME, Store
+
+
+def describe_validate(command: ArgumentParser) -> None:
+    """It takes no arguments."""
 
 
 def validate(arguments: Namespace) -> int:

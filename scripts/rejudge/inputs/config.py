@@ -70,6 +70,7 @@ class Config:
     batch: bool
     batch_wait: bool
     prompt_cache: bool
+    pack: bool
     shards: int
 
     def allows_unvalidated(self, scorer_id: str) -> bool:
@@ -103,7 +104,7 @@ def load_config(project: Project, overrides: Mapping[str, Any] | None = None) ->
 def build_config(document: Document) -> Config:
     """From a document that was checked already."""
     unvalidated = document["unvalidated"]
-    plain = ("no_calls", "retry_unparsed", "max_cost_usd", "batch", "batch_wait", "prompt_cache", "shards")
+    plain = ("no_calls", "retry_unparsed", "max_cost_usd", "batch", "batch_wait", "prompt_cache", "pack", "shards")
     return Config(
         document=document,
         providers={

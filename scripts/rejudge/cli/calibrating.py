@@ -1,0 +1,71 @@
+"""`rejudge calibrate`"""
+
+import io
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from rejudge.cli.launching import choose_for_command, describe_build, launch
+from rejudge.display import say
+from rejudge.errors import InputError
+from rejudge.files import write_atomically
+from rejudge.inputs.documents import read_text, read_yaml
+from rejudge.inputs.project import Project
+from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer
+
+_PROJECT = Project()
+
+
+def describe_calibrate(command: ArgumentParser) -> None:
+    describe_build(command, buys=True, arms=False)
+    command.add_argument("--write", action="store_true", help="put the runs into the scorer, keeping its comments")
+
+
+def calibrate(arguments: Namespace) -> int:
+    scorers = [scorer for scorer in choose_for_command(arguments, Scorer) if scorer.validation or arguments.scorer]
+    if not scorers:
+        raise InputError(
+            "No scorer has `validation: {dataset_id: ...}`. Add it, naming a dataset with labels by people."
+        )
+    for coded in [scorer for scorer in scorers if isinstance(scorer, CodeScorer)]:
+        _calibrate_code(coded)
+    judged = [scorer for scorer in scorers if isinstance(scorer, JudgeScorer)]
+    if judged and ((status := launch("validation_runs", arguments, judged)) or arguments.dry_run):
+        return status
+    for scorer in judged:
+        block = _PROJECT.calibrated(scorer.scorer_id) / "validation.yaml"
+        if arguments.write:
+            write_atomically(scorer.path, _put_validation(read_text(scorer.path), read_yaml(block)["validation"]))
+            say(f"\nWrote the runs into {scorer.path}. Commit it with data/validations and data/judge-verdicts.")
+        else:
+            say(f"\nFor {scorer.path} (--write puts it there):\n\n{read_text(block)}")
+    return 0
+
+
+def _calibrate_code(scorer: CodeScorer) -> None:
+    from rejudge.gate.runs import load_labels_for_code, measure_code
+    from rejudge.results.leaderboard import format_agreement
+
+    found = measure_code(scorer, load_labels_for_code(_PROJECT, scorer, scorer.reference_id))
+    say(f"{scorer.scorer_id} on {found['dataset_id']}: {format_agreement(found)}")
+
+
+def _put_validation(text: str, block: dict[str, Any]) -> str:
+    """Edit the scorer's `validation`, and leave its comments and layout as they are."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.util import load_yaml_guess_indent
+
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    _, indent, offset = load_yaml_guess_indent(text)
+    yaml.indent(mapping=2, sequence=(offset or 0) + 2 if indent else 2, offset=offset or 0)
+    scorer = yaml.load(text)
+    validation = scorer["validation"]
+    for place, key in enumerate(("mode", "metric", "runs")):
+        if validation.get(key) is None:  # at the top: a comment that follows the block hangs on its last key
+            validation.insert(place, key, {} if key == "runs" else block[key])
+    for name in [name for name in validation["runs"] if name not in block["runs"]]:
+        del validation["runs"][name]
+    for name, run in block["runs"].items():
+        validation["runs"].setdefault(name, {}).update(run_id=run["run_id"], value=float(run["value"]))
+    yaml.dump(scorer, written := io.StringIO())
+    return written.getvalue()
