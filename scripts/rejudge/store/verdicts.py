@@ -6,14 +6,17 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rejudge.errors import StoreError
 from rejudge.files import write_atomically
 from rejudge.hashing import canonical, hash_bytes
 from rejudge.inputs.documents import Document
 
-FORMAT = 1
+if TYPE_CHECKING:
+    import polars as pl
+
+FORMAT = 2
 NAME = re.compile(r"[0-9a-f]{32}\.[0-9a-f]{16}\.json")
 _NAME_LENGTH = 54
 
@@ -28,6 +31,11 @@ class Verdict(NamedTuple):
     rates: dict[str, float]
     cost_usd: float
     batch: bool
+    # Format 1 has none of the following, and format 2 leaves out those that are empty.
+    reasoning: str = ""  # the thinking text
+    max_tokens: int | None = None  # a raised limit that this attempt was asked with
+    bought_on: str | None = None  # an ISO date in UTC, not a moment: the same reply twice in a day is one file
+    address: str | None = None  # a hash of the server's address
 
 
 class Store:
@@ -81,6 +89,23 @@ class Store:
     def names(self, request: str) -> tuple[str, ...]:
         return self._names.get(request, ())
 
+    def list_names(self, requests: Iterable[str]) -> Iterator[str]:
+        """Every verdict name of these requests, in their order."""
+        return (name for request in requests for name in self.names(request))
+
+    def read_table(self, names: Iterable[str]) -> "pl.DataFrame":
+        """A row per name, in order."""
+        import polars as pl
+
+        texts = dict.fromkeys(("reply", "reasoning", "finish_reason", "model"), pl.String)
+        columns = {"attempt": pl.Int64, **texts, "cost_usd": pl.Float64, "bought_on": pl.String}
+        rows = [
+            (name, name[:32], *(getattr(verdict, column) for column in columns))
+            for name in names
+            for verdict in [self.read_file(name)]
+        ]
+        return pl.DataFrame(rows, schema={"name": pl.String, "request": pl.String, **columns}, orient="row")
+
     def fingerprint(self, requests: Iterable[str]) -> str:
         """Changes when one of these requests gains or loses a verdict."""
         return hash_bytes("".join(["".join(self._names.get(request, ())) for request in requests]).encode())
@@ -100,7 +125,7 @@ class Store:
             if hash_bytes(content) != name[33:49]:
                 raise ValueError("its content does not match its name")
             fields = json.loads(content.decode())
-            if (version := fields.pop("format")) != FORMAT:
+            if (version := fields.pop("format")) > FORMAT:
                 raise StoreError(f"{path}: it has format {version}, from a later rejudge. Upgrade rejudge.")
             verdict = Verdict(**fields)
             if hash_bytes(canonical(verdict.asked), 32) != name[:32]:
@@ -114,7 +139,8 @@ class Store:
 
     def write(self, request: str, verdict: Verdict) -> str:
         """One line with no line end, so that no checkout converts it and `sha256sum` confirms its name."""
-        content = canonical({"format": FORMAT, **verdict._asdict()})
+        fields = {key: value for key, value in verdict._asdict().items() if value or key not in Verdict._field_defaults}
+        content = canonical({"format": FORMAT, **fields})
         name = f"{request}.{hash_bytes(content)}.json"
         self._write(path := self.locate(name), content)
         self._unsynced.append(path)
