@@ -1,10 +1,12 @@
 """Bradley-Terry strengths by Hunter's MM algorithm (Annals of Statistics, 2004)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from rejudge.stats.resampling import CHUNK, Bools, Floats, Ints, find_interval, resample_sums, sum_by_group
+from rejudge.stats.resampling import CHUNK, Bools, Floats, Ints, draw_weights, find_interval
+from rejudge.stats.wins import Wins
 
 _PRIOR = 0.5  # one imagined tie for each pair that met
 
@@ -26,28 +28,41 @@ def find_components(linked: Bools) -> list[list[int]]:
 
 
 def fit_strengths(wins: Floats, groups: Ints, resamples: int = 1000) -> Strengths:
-    """Fit items x winner x loser counts, a tie being half a win each way. All arms must be connected by games.
+    item, winner, loser = np.nonzero(wins)
+    return estimate_strengths(Wins(item, winner, loser, wins[item, winner, loser], *wins.shape[:2]), groups, resamples)
+
+
+def estimate_strengths(wins: Wins, groups: Ints, resamples: int = 1000) -> Strengths:
+    """All arms must be connected by games. `groups` has an entry for every item, played or not.
 
     The fit is the plain maximum likelihood wherever that exists. Where some arms never lost to the rest,
     or never beat them, it does not, and one tie is added to each pair that met.
     """
-    arms = wins.shape[1]
-    rows = sum_by_group(wins, groups)
-    total = rows.sum(0)
+    arms, total = wins.arms, wins.total()
     prior = _PRIOR * (total + total.T > 0)
     components = find_components(total > 0)
     bounded = len(components) == 1
     values = _maximise((total if bounded else total + prior)[None], np.zeros(arms), 1e-11)[0]
-    drawn = resample_sums(rows.reshape(len(rows), -1), resamples).reshape(-1, arms, arms)
+    played, rows = np.unique(groups[wins.item], return_inverse=True)
     samples = []
-    for tables in np.array_split(drawn, min(resamples, 1 + 50 * drawn.size // CHUNK)):  # small enough for the cache
+    for tables in _resample_tables(wins, rows, len(played), resamples):
         # A resample that lost an arm's few wins must not come out above the data, so its prior is far smaller.
         tables[~(_is_strongly_connected(tables > 0) & bounded)] += prior * (0.2 / (arms - 1) if bounded else 1)
         samples.append(_maximise(tables, values, 1e-6))
     unbounded = np.ones(arms, dtype=bool)
     if bounded or len(components[0]) > len(components[1]):
         unbounded[components[0]] = False
-    return Strengths(values, find_interval(np.concatenate(samples), len(rows)), unbounded)
+    return Strengths(values, find_interval(np.concatenate(samples), len(played)), unbounded)
+
+
+def _resample_tables(wins: Wins, rows: Ints, count: int, resamples: int) -> Iterator[Floats]:
+    """Resamples x winner x loser, few enough at a time for the cache. `rows` numbers the group of each win."""
+    from scipy.sparse import csr_array
+
+    cells = wins.arms**2
+    by_group = csr_array((wins.share, (wins.winner.astype(np.intp) * wins.arms + wins.loser, rows)), (cells, count))
+    for weights in draw_weights(count, resamples, step=max(1, CHUNK // 50 // cells)):
+        yield np.ascontiguousarray((by_group @ weights.T).T).reshape(-1, wins.arms, wins.arms)
 
 
 def _is_strongly_connected(beat: Bools) -> Bools:

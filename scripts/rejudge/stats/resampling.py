@@ -1,6 +1,6 @@
 """Seeded resampling of items. Items are the unit: the verdicts on one item are not independent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,24 +42,26 @@ def mean_present(values: Floats, axis: int = 0) -> Floats:
     return divide(np.nansum(values, axis), (~np.isnan(values)).sum(axis))
 
 
-def resample_sums(rows: Floats, resamples: int = RESAMPLES, *, flip: bool = False) -> Floats:
-    """Column sums over rows drawn with replacement or, with `flip`, given random signs.
+def draw_weights(count: int, resamples: int, *, flip: bool = False, step: int | None = None) -> Iterator[Floats]:
+    """Resamples x rows, `step` resamples at a time: how often each row was drawn or, with `flip`, its random sign.
 
     Every call draws the same rows, so equal columns get equal results. RandomState is used because
     numpy promises that its stream never changes.
     """
     random = np.random.RandomState(_SEED)
-    count = len(rows)
-    sums = []
-    for start in range(0, resamples, step := max(1, CHUNK // count)):
+    step = max(1, min(step or resamples, CHUNK // count))
+    for start in range(0, resamples, step):
         size = min(step, resamples - start)
         if flip:
-            weights = random.randint(0, 2, (size, count), dtype=np.int32) * 2.0 - 1
+            yield random.randint(0, 2, (size, count), dtype=np.int32) * 2.0 - 1
         else:
             drawn = random.randint(0, count, (size, count), dtype=np.int32) + np.arange(size)[:, None] * count
-            weights = np.bincount(drawn.ravel(), minlength=size * count).reshape(size, count).astype(float)
-        sums.append(weights @ rows)
-    return np.concatenate(sums)
+            yield np.bincount(drawn.ravel(), minlength=size * count).reshape(size, count).astype(float)
+
+
+def resample_sums(rows: Floats, resamples: int = RESAMPLES, *, flip: bool = False) -> Floats:
+    """Column sums over rows drawn with replacement or, with `flip`, given random signs."""
+    return np.concatenate([weights @ rows for weights in draw_weights(len(rows), resamples, flip=flip)])
 
 
 def t_quantile(level: float, groups: int) -> float:

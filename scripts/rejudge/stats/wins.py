@@ -1,0 +1,45 @@
+"""Who beat whom on which item. Only games that were played are held, so memory follows the verdicts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rejudge.stats.resampling import Floats, Ints, divide
+
+
+@dataclass(frozen=True)
+class Wins:
+    """Parallel arrays, with an entry for each win. A tie is half a win each way. Repeated entries add up."""
+
+    item: Ints
+    winner: Ints
+    loser: Ints
+    share: Floats
+    items: int
+    arms: int
+
+    def total(self) -> Floats:
+        """Winner x loser, summed over the items."""
+        return sum_into((self.arms, self.arms), self.winner, self.loser, self.share)
+
+
+def sum_into(shape: tuple[int, int], rows: Ints, columns: Ints, amounts: Floats) -> Floats:
+    cells = rows.astype(np.intp) * shape[1] + columns
+    return np.bincount(cells, amounts, shape[0] * shape[1]).astype(float).reshape(shape)
+
+
+def adjust_wins(wins: Wins) -> Floats:
+    """Items x arms, whose means are each arm's mean win rate against each opponent.
+
+    An arm's raw share on an item depends on which opponents it drew. These values (the estimate plus each item's
+    influence on it) do not, so every method that resamples or flips items applies to them unchanged. With all pairs
+    on all items they equal the raw shares.
+    """
+    won, shape = wins.total(), (wins.items, wins.arms)
+    played = won + won.T
+    rates = np.nan_to_num(divide(won, played))
+    # Residuals about a rate fitted from few games are too small by (n - 1) / n.
+    weights = np.nan_to_num(divide(np.full_like(played, wins.items * (wins.items - 1)), played * (played - 1)))
+    surprise = wins.share * (weights.clip(0) ** 0.5 * (1 - rates))[wins.winner, wins.loser]
+    influence = sum_into(shape, wins.item, wins.winner, surprise) - sum_into(shape, wins.item, wins.loser, surprise)
+    return divide(rates.sum(1) + influence, (played > 0).sum(1))
