@@ -45,6 +45,8 @@ class Protocol:
     noise_check_fraction: float = 0
     contested_threshold: float = 0.5
     pair_fraction: float = 1
+    both_orders: bool = False
+    judges_per_item: int | None = None  # None: all of them
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,18 @@ class Validation:
     min_metric: float | None = None
     pairs_per_item: int = 5
     runs: Mapping[str, Document] = field(default_factory=dict)
+    accept: str = "people"  # with "construction", labels from running the task count too
+    holdout: float | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A decision that a scorer declares. `against` is an arm or the id of a run."""
+
+    arm: str
+    against: str
+    margin: float | None = None
+    stop_early: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +79,7 @@ class Scorer:
     arms_match: str | None = None
     skips_missing: bool = False
     thresholds: tuple[Threshold, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
     validation: Validation | None = None
 
 
@@ -76,6 +91,7 @@ class JudgeScorer(Scorer):
     task: Task
     protocol: Protocol
     cost_cap_usd: float | None = None
+    candidates: tuple[Judge, ...] = ()  # measured by `calibrate`, and used in no pass
 
     @property
     def floors(self) -> list[float | None]:
@@ -119,6 +135,7 @@ def load_scorer(project: Project, scorer_id: str) -> Scorer:
         "arms_match": document.get("arms_match"),
         "skips_missing": document["missing"] == "skip_item",
         "thresholds": tuple(Threshold(**threshold) for threshold in document["thresholds"]),
+        "comparisons": tuple(Comparison(**comparison) for comparison in document["comparisons"]),
         "validation": Validation(**document["validation"]) if "validation" in document else None,
     }
     return _build_code_scorer(project, document, shared) if is_code else _build_judge_scorer(project, document, shared)
@@ -142,7 +159,8 @@ def _build_judge_scorer(project: Project, document: Document, shared: Document) 
     usual_block = 2 if document["mode"] == "pairwise" else 1 if task.rubric else 16
     scorer = JudgeScorer(
         mode=document["mode"],
-        judges=tuple(sorted((Judge(**judge) for judge in document["judges"]), key=lambda judge: judge.name)),
+        judges=_build_judges(document["judges"]),
+        candidates=_build_judges(document["candidates"]),
         prompt=prompt,
         task=task,
         protocol=Protocol(**{"outputs_per_call": usual_block} | document["protocol"]),
@@ -154,11 +172,15 @@ def _build_judge_scorer(project: Project, document: Document, shared: Document) 
     return scorer
 
 
+def _build_judges(written: list[Document]) -> tuple[Judge, ...]:
+    return tuple(sorted((Judge(**judge) for judge in written), key=lambda judge: judge.name))
+
+
 def _find_broken_rules(scorer: JudgeScorer) -> Iterator[str]:
     protocol = scorer.protocol
     if len({normalise_family(judge.family) for judge in scorer.judges}) < 2:
         yield "`judges` must come from at least two families, or self-preference goes unseen. Add another family."
-    for one, other in combinations(scorer.judges, 2):
+    for one, other in combinations(scorer.judges + scorer.candidates, 2):
         if one.name == other.name:
             yield f"two judges have the name `{one.name}`. Rename one."
         elif one.settings() == other.settings():
