@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import jsonschema
 import pytest
@@ -50,7 +51,7 @@ def items_of(files, content, suffix="csv"):
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(files, content):
-    assert items_of(files, content) == ITEMS
+    assert [replace(item, fields={}) for item in items_of(files, content)] == ITEMS
 
 
 def test_json_ids_are_text_and_objects_are_serialised_stably(files):

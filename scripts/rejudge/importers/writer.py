@@ -70,7 +70,10 @@ def _plan_items(project: Project, dataset_id: str, imported: Imported) -> tuple[
         raise InputError("The files hold no items and no outputs. Check that the export includes its samples.")
     if new and path and path.suffix != ".jsonl":
         raise InputError(f"{path}: it lacks the items {name_some(item.item_id for item in new)}. Add them there first.")
-    rows = dump_lines({key: value for key, value in asdict(item).items() if value or key == "source"} for item in new)
+    rows = dump_lines(
+        {key: value for key, value in asdict(item).items() if (value or key == "source") and key != "where"}
+        for item in new
+    )
     before = read_text(path, TABLE_BYTES).rstrip("\n") + "\n" if path and new else ""
     files = {project.dataset(dataset_id) / "items.jsonl": before + rows} if new else {}
     return files, known.keys() | imported.items.keys()

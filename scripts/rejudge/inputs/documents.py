@@ -20,6 +20,7 @@ from rejudge.errors import InputError, name_some
 from rejudge.files import BUNDLE
 from rejudge.hashing import hash_value
 from rejudge.inputs import limits
+from rejudge.inputs.folders import describe_unreadable
 
 Document = dict[str, Any]
 
@@ -37,7 +38,7 @@ def reading(path: Path, limit: int) -> Iterator[None]:
     except UnicodeDecodeError:
         raise InputError(f"{path}: it is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8).") from None
     except OSError as error:
-        raise InputError(f"{path}: it cannot be read ({error.strerror}). Check its permissions.") from None
+        raise describe_unreadable(path, error) from None
 
 
 def read_text(path: Path, limit: int = limits.DOCUMENT_BYTES) -> str:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from rejudge.errors import InputError
+from rejudge.inputs.folders import is_present
 
 TABLE_BYTES = 2_000_000_000  # read row by row
 JSON_BYTES = 700_000_000  # read whole
@@ -14,11 +15,16 @@ DOCUMENT_BYTES = 1_000_000  # YAML files and prompts
 YAML_DEPTH = 20
 YAML_NODES = 50_000  # with aliases expanded
 ARMS = 500
+TURNS = 10_000  # messages in one conversation
+CRITERIA = 200  # of one item
+SAMPLES = 1_024  # tries of one item by one arm
 CALLS = 2_000_000
 
 
 def check_size(path: Path, limit: int) -> None:
-    if not path.is_file():
+    if not is_present(path):
         raise InputError(f"{path}: there is no such file. Check the path, or create it.")
+    if not path.is_file():
+        raise InputError(f"{path}: it is not a file. Name a file, or put one in its place.")
     if (size := path.stat().st_size) > limit:
         raise InputError(f"{path}: its {size:,} bytes are over the limit of {limit:,}. Split or shorten it.")

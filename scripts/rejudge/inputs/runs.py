@@ -2,18 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from rejudge.errors import InputError, name_some
 from rejudge.inputs import limits
 from rejudge.inputs.documents import check, read_yaml
 from rejudge.inputs.families import find_family, normalise_family
+from rejudge.inputs.folders import is_present, list_folder
+from rejudge.inputs.messages import read_transcript
 from rejudge.inputs.project import Project
-from rejudge.inputs.tables import read_table, refuse_repeat, require_table
+from rejudge.inputs.tables import Row, read_table, require_table
+
+OUTPUT_COLUMNS = frozenset(("item_id", "output"))
 
 
 @dataclass(frozen=True)
@@ -36,15 +41,32 @@ class Run:
         return own == normalise_family(family)
 
 
+@dataclass(frozen=True, slots=True)
+class Output:
+    text: str
+    sample: str | None = None  # which try; None in a run that tries no item twice
+    fields: Mapping[str, Any] = field(default_factory=dict, hash=False)  # every other column, as written
+    where: str = field(default="", compare=False)  # the file and the row, for messages
+
+
+def name_try(arm: str, sample: str | None) -> str:
+    """The name under which one try of an arm is labelled. Stored labels are addressed by it."""
+    return arm if sample is None else f"{arm} [try {sample}]"
+
+
+def order_sample(sample: str | None) -> tuple[int, str]:
+    """A sort key that puts try 2 before try 10."""
+    return len(sample or ""), sample or ""
+
+
 def list_run_folders(project: Project) -> list[Path]:
     """Folders that hold a file. Git leaves empty ones behind."""
-    folders = (project.data / "runs").glob("[!.]*")
-    return sorted(folder for folder in folders if folder.is_dir() and any(folder.glob("[!.]*")))
+    return [folder for folder in list_folder(project.data / "runs") if folder.is_dir() and list_folder(folder)]
 
 
 def load_run(folder: Path) -> Run:
     path = folder / "run.yaml"
-    if not path.is_file():
+    if not is_present(path):
         raise InputError(f"{folder}: it has no run.yaml. Add one with `dataset_id` and `arm`.")
     document = check(read_yaml(path), "run", path)
     return Run(
@@ -114,16 +136,44 @@ def choose_runs(project: Project, dataset_id: str, patterns: Sequence[str], arms
     return [find_latest(runs[arm]) for arm in chosen]
 
 
+def load_samples(run: Run) -> dict[str, list[Output]]:
+    """Each item's tries, in order of `sample`. An empty output is kept; a null or absent one is missing."""
+    path = require_table(run.folder, "outputs")
+    rows: dict[str, list[Row]] = {}
+    for row in read_table(path, ("item_id", "output|messages")):
+        rows.setdefault(row.name("item_id"), []).append(row)
+    # Where no item stands twice, `sample` tells nothing apart, and may be a column that means something else.
+    repeats = any(len(tries) > 1 for tries in rows.values())
+    # Where `messages` stands beside `output`, it is a log of the request, and a row with it alone is a failed call.
+    logs_requests = any(len(r.cells) > 2 and r.has("messages") and r.has("output") for t in rows.values() for r in t)
+    samples, origin = {}, f"{path}, "
+    for item_id, tries in rows.items():
+        outputs = []
+        for sample, row in _name_samples(item_id, tries) if repeats else ((None, tries[0]),):
+            text = row.text("output") if logs_requests or row.has("output") else read_transcript(row)
+            if text is not None:
+                outputs.append(Output(text, sample, row.others(OUTPUT_COLUMNS), origin + row.place))
+        if outputs:
+            samples[item_id] = outputs
+    return samples
+
+
+def _name_samples(item_id: str, tries: Sequence[Row]) -> list[tuple[str | None, Row]]:
+    if len(tries) > limits.SAMPLES:
+        tries[-1].refuse(f"item_id {item_id!r} has more than {limits.SAMPLES:,} tries, the limit. Keep fewer.")
+    named: dict[str | None, Row] = {}
+    for row in tries:
+        if (first := named.setdefault(row.optional_name("sample"), row)) is not row:
+            row.refuse(
+                f"item_id {item_id!r} is a duplicate of {first.place}. Keep one of the two rows or, "
+                "if they are separate tries, give each its own `sample`."
+            )
+    return sorted(named.items(), key=lambda entry: order_sample(entry[0]))
+
+
 def load_outputs(run: Run) -> dict[str, str]:
-    """Outputs by item id. An empty output is kept; a null or absent one is missing."""
-    outputs: dict[str, str] = {}
-    seen: dict[str, str] = {}
-    for row in read_table(require_table(run.folder, "outputs"), ("item_id", "output")):
-        item_id = row.name("item_id")
-        refuse_repeat(seen, item_id, row, f"item_id {item_id!r}")
-        if (output := row.text("output")) is not None:
-            outputs[item_id] = output
-    return outputs
+    """The first try of each item."""
+    return {item_id: tries[0].text for item_id, tries in load_samples(run).items()}
 
 
 def _parse_time(text: str, path: Path) -> datetime:

@@ -4,7 +4,7 @@ import csv
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 from rejudge.errors import InputError, name_some
 from rejudge.inputs import limits
 from rejudge.inputs.documents import read_text, reading
+from rejudge.inputs.folders import is_present
 
 _TITLE_LINES = 30  # how far down a header may stand
 
@@ -35,11 +36,29 @@ class Row:
     def refuse(self, problem: str) -> NoReturn:
         raise InputError(f"{self.path}, {self.place}: {problem}")
 
-    def get(self, column: str) -> Any:
+    def get(self, column: str, default: object = None) -> Any:
         if column in self.cells:
             return self.cells[column]
         wanted = fold(column)
-        return next((cell for name, cell in self.cells.items() if fold(name) == wanted), None)
+        for name in self.cells:
+            if fold(name) == wanted:
+                return self.cells[name]
+        return default
+
+    def has(self, column: str) -> bool:
+        """Also where the cell is null."""
+        return self.get(column, self) is not self
+
+    def others(self, taken: Collection[str]) -> dict[str, Any]:
+        """The cells of every column but these, which are given folded."""
+        return {name: cell for name, cell in self.cells.items() if name not in taken and fold(name) not in taken}
+
+    def parsed(self, column: str) -> Any:
+        """A cell that should hold a list or an object. In a CSV file that is JSON."""
+        cell = self.get(column)
+        if isinstance(cell, str) and cell.strip()[:1] + cell.strip()[-1:] in ("[]", "{}"):
+            return parse_json(cell, f"{self.path}, {self.place}, `{column}`")
+        return cell
 
     def text(self, column: str) -> str | None:
         """A cell as the judge will see it. Anything but text is serialised with sorted keys."""
@@ -97,7 +116,7 @@ def refuse_repeat(seen: dict[Any, str], key: object, row: Row, what: str) -> Non
 
 
 def find_table(folder: Path, stem: str) -> Path | None:
-    found = [path for suffix in (".jsonl", ".csv") if (path := folder / f"{stem}{suffix}").is_file()]
+    found = [path for suffix in (".jsonl", ".csv") if is_present(path := folder / f"{stem}{suffix}")]
     if len(found) > 1:
         raise InputError(f"{folder}: it has both {stem}.jsonl and {stem}.csv. Keep one.")
     return found[0] if found else None
@@ -210,7 +229,8 @@ def _read_csv(path: Path, required: Sequence[str]) -> Iterator[Row]:
             header.pop()
         named = [cell for cell in header if cell]
         folded = [fold(cell) for cell in named]
-        if twice := [cell for cell in named if named.count(cell) > 1] + [c for c in required if folded.count(c) > 1]:
+        wanted = [column.partition("|")[0] for column in required]
+        if twice := [cell for cell in named if named.count(cell) > 1] + [c for c in wanted if folded.count(c) > 1]:
             raise InputError(f"{path}, line {number}: the column `{twice[0]}` stands twice. Keep one.")
         number = start + reader.line_num + 1
         for cells in reader:
