@@ -1,6 +1,5 @@
 """`rejudge validate`: every problem in a project, found at no cost. It changes nothing."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -24,7 +23,7 @@ from rejudge.plan.judging_set import describe_gap, load_judging_set
 from rejudge.plan.passes import ask, plan_pass
 from rejudge.plan.validation import plan_validation
 from rejudge.score.code import load_metric
-from rejudge.store.verdicts import NAME, Store
+from rejudge.store.checking import check_store
 
 
 def describe_validate(command: ArgumentParser) -> None:
@@ -128,19 +127,9 @@ class _Inspection:
             load_labels(self.project, dataset_id, set(item_ids), runs.keys())
 
     def _check_verdicts(self) -> None:
-        store = Store(self.project.verdicts)
-        for name in sorted(name for request in store for name in store.names(request)):
-            self.counts["verdicts"] += 1
-            try:
-                store.read_file(name)
-            except RejudgeError as error:
-                self.problems[str(error)] = None
-        for folder, _, names in os.walk(self.project.verdicts):
-            for name in names:
-                if not (NAME.fullmatch(name) or name.startswith(".")):
-                    self.problems[
-                        f"{folder}/{name}: this is not a verdict's name, so it is not used. Restore its name."
-                    ] = None
+        found = check_store(self.project.verdicts)
+        self.counts += Counter(verdicts=found.verdicts, packs=found.packs)
+        self.problems |= dict.fromkeys(found.problems)
 
     def _check_validation_run(self, path: Path) -> None:
         run = load_validation_run(path)

@@ -1,28 +1,32 @@
-"""The verdict store: one immutable file per reply, under the hash of what was asked."""
+"""The verdict store: one immutable verdict per reply, under the hash of what was asked, loose or in a pack."""
 
 import json
 import os
-import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
 from rejudge.errors import StoreError
 from rejudge.files import write_atomically
 from rejudge.hashing import canonical, hash_bytes
-from rejudge.inputs.documents import Document
+from rejudge.store.index import LOOSE, Index
+from rejudge.store.layout import NAME, PACKS, is_pack, list_folder, refuse_broken_link, split_name, walk
+from rejudge.store.packs import Pack
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from rejudge.inputs.documents import Document
+
 FORMAT = 2
-NAME = re.compile(r"[0-9a-f]{32}\.[0-9a-f]{16}\.json")
-_NAME_LENGTH = 54
 
 
 class Verdict(NamedTuple):
-    asked: Document
+    asked: "Document"
     attempt: int
     reply: str
     finish_reason: str
@@ -38,79 +42,118 @@ class Verdict(NamedTuple):
     address: str | None = None  # a hash of the server's address
 
 
+def _damaged(where: str, cause: object) -> StoreError:
+    return StoreError(
+        f"{where}: this verdict is damaged ({cause}). It is kept, and was not bought again. "
+        "Restore it from git or, to pay for it again, move it out of the store."
+    )
+
+
+def read_loose(path: str) -> bytes | None:
+    """None if the file is gone, as it is once another process has packed it."""
+    try:
+        with open(path, "rb", buffering=0) as handle:
+            return handle.read().strip()  # an editor or git may have added a line end
+    except FileNotFoundError:
+        refuse_broken_link(path)
+        return None
+    except OSError as error:
+        raise _damaged(path, error.strerror) from None
+
+
+def decode(name: str, content: bytes, where: str) -> Verdict:
+    """Refuses content that is not what its name says."""
+    try:
+        if hash_bytes(content) != name[33:49]:
+            raise ValueError("its content does not match its name")
+        fields = json.loads(content.decode())
+        if (version := fields.pop("format")) > FORMAT:
+            raise StoreError(f"{where}: it has format {version}, from a later rejudge. Upgrade rejudge.")
+        verdict = Verdict(**fields)
+        if hash_bytes(canonical(verdict.asked), 32) != name[:32]:
+            raise ValueError("it answers another request than its name says")
+        if b"\n" in content:
+            raise ValueError("it is not one line")
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise _damaged(where, error) from None
+    return verdict
+
+
 class Store:
-    """An index of the file names is read once. Files are opened only when their content is needed."""
+    """An index of the names is read once. Verdicts are read only when their content is needed."""
 
     def __init__(self, folder: Path, only: Iterable[str] | None = None) -> None:
-        """With `only`, the store shows no file but those named."""
+        """With `only`, the store shows no verdict but those named."""
         self.folder = folder
-        self._only = None if only is None else set(only)
-        self._names: dict[str, tuple[str, ...]] = {}
+        self._only = None if only is None else {split_name(name) for name in only if NAME.fullmatch(name)}
+        self._index = Index()
         self._moved: dict[str, str] = {}  # the folders of files that are not where `write` puts them
+        self._packs: list[Pack] = []
+        self._starts = [0]  # the place of each pack's first verdict, and of the next pack's
+        self._opened: set[str] = set()
+        self._adding = Lock()
         self._unsynced: list[str] = []
         self.scan()
 
     def scan(self, request: str = "") -> None:
-        """Look for new files: everywhere, or where one request's would be written."""
-        folders = [str(self.folder / request[:2])]
-        while folders:
-            folder = folders.pop()
+        """Look for new verdicts: everywhere, or where one request's would be written or packed."""
+        for folder, names, others in walk(self.folder / request[:2]):
             usual = folder[-2:] if folder[:-3] == str(self.folder) else None
-            for name in self._list(folder):
-                if len(name) != _NAME_LENGTH or name[32] != "." or name[49:] != ".json":
-                    if os.path.isdir(inner := f"{folder}/{name}"):
-                        folders.append(inner)
-                elif self._only is None or name in self._only:
+            for name in names:
+                if self._only is None or split_name(name) in self._only:
                     self.add(name)
                     if name[:2] != usual:
                         self._moved[name] = folder
+            self._open_packs(folder, others)
+        # Last, because a pack appears before its loose files go: in another order a verdict could be missed.
+        self._open_new_packs()
 
-    def _list(self, folder: str) -> list[str]:
-        try:
-            return os.listdir(folder)
-        except FileNotFoundError:
-            return []
-        except OSError as error:  # taken as empty, its verdicts would be bought again
-            raise StoreError(f"{folder}: it cannot be listed ({error.strerror}). Fix that, and run again.") from None
+    def _open_new_packs(self) -> None:
+        self._open_packs(folder := f"{self.folder}/{PACKS}", list_folder(folder))
+
+    def _open_packs(self, folder: str, names: Iterable[str]) -> None:
+        with self._adding:
+            for name in names:
+                if name not in self._opened and is_pack(name):
+                    pack, start = Pack(f"{folder}/{name}"), self._starts[-1]
+                    entries, only = enumerate(pack.read_names(), start), self._only
+                    self._packs.append(pack)
+                    self._starts.append(start + pack.size)
+                    self._index.extend(entries if only is None else (e for e in entries if e[1] in only))
+                    self._opened.add(name)
 
     def add(self, name: str) -> bool:
-        """Note a file that exists. Returns whether it is news."""
-        known = self._names.get(name[:32], ())
-        if name not in known:
-            self._names[name[:32]] = tuple(sorted((*known, name))) if known else (name,)
-        return name not in known
+        """Note a verdict that exists. Returns whether it is news."""
+        with self._adding:
+            return self._index.add_loose(name)
 
     def __contains__(self, request: str) -> bool:
-        return request in self._names
+        return bool(self._index.names(request))
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
+        return self._index.requests()
 
     def names(self, request: str) -> tuple[str, ...]:
-        return self._names.get(request, ())
+        return self._index.names(request)
 
     def list_names(self, requests: Iterable[str]) -> Iterator[str]:
         """Every verdict name of these requests, in their order."""
-        return (name for request in requests for name in self.names(request))
-
-    def read_table(self, names: Iterable[str]) -> "pl.DataFrame":
-        """A row per name, in order."""
-        import polars as pl
-
-        texts = dict.fromkeys(("reply", "reasoning", "finish_reason", "model"), pl.String)
-        columns = {"attempt": pl.Int64, **texts, "cost_usd": pl.Float64, "bought_on": pl.String}
-        rows = [
-            (name, name[:32], *(getattr(verdict, column) for column in columns))
-            for name in names
-            for verdict in [self.read_file(name)]
-        ]
-        return pl.DataFrame(rows, schema={"name": pl.String, "request": pl.String, **columns}, orient="row")
+        return chain.from_iterable(map(self._index.names, requests))
 
     def fingerprint(self, requests: Iterable[str]) -> str:
         """Changes when one of these requests gains or loses a verdict."""
-        return hash_bytes("".join(["".join(self._names.get(request, ())) for request in requests]).encode())
+        return hash_bytes("".join(self.list_names(requests)).encode())
+
+    def is_packed(self, name: str) -> bool:
+        return self._index.find_place(name) != LOOSE
 
     def locate(self, name: str) -> str:
+        """A loose verdict's path, or `<pack>#<name>`."""
+        if (place := self._index.find_place(name)) == LOOSE:
+            return self._locate_loose(name)
+        return f"{self._packs[bisect_right(self._starts, place) - 1].path}#{name}"
+
+    def _locate_loose(self, name: str) -> str:
         return f"{self._moved[name]}/{name}" if name in self._moved else f"{self.folder}/{name[:2]}/{name}"
 
     def read(self, request: str) -> list[Verdict]:
@@ -118,31 +161,52 @@ class Store:
         return sorted([self.read_file(name) for name in self.names(request)], key=lambda verdict: verdict.attempt)
 
     def read_file(self, name: str) -> Verdict:
-        path = self.locate(name)
-        try:
-            with open(path, "rb", buffering=0) as handle:
-                content = handle.read().strip()  # an editor or git may have added a line end
-            if hash_bytes(content) != name[33:49]:
-                raise ValueError("its content does not match its name")
-            fields = json.loads(content.decode())
-            if (version := fields.pop("format")) > FORMAT:
-                raise StoreError(f"{path}: it has format {version}, from a later rejudge. Upgrade rejudge.")
-            verdict = Verdict(**fields)
-            if hash_bytes(canonical(verdict.asked), 32) != name[:32]:
-                raise ValueError("it answers another request than its name says")
-        except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
-            raise StoreError(
-                f"{path}: this verdict is damaged ({error}). It is kept, and was not bought again. "
-                "Restore it from git or, to pay for it again, move it out of the store."
-            ) from None
-        return verdict
+        return decode(name, self._read_content(name), self.locate(name))
+
+    def read_table(self, names: Iterable[str]) -> "pl.DataFrame":
+        """A row per name, in order. For many verdicts this is many times faster than `read_file`."""
+        from rejudge.store.table import build_table
+
+        listed = list(names)
+        places = list(map(self._index.find_place, listed))
+        order = sorted(range(len(listed)), key=places.__getitem__)
+        packed = [places[at] for at in order if places[at] != LOOSE]
+        loose = self._read_checked(listed[at] for at in order[len(packed) :])
+        table = build_table(listed, order, chain(self._read_packed(packed), loose))
+        for name in table.filter(table["format"] > FORMAT)["name"]:
+            self.read_file(name)  # says what to do about it
+        return table.drop("format")
+
+    def _read_checked(self, names: Iterable[str]) -> Iterator[bytes]:
+        for name in names:
+            decode(name, content := self._read_content(name), self._locate_loose(name))
+            yield content
+
+    def _read_content(self, name: str) -> bytes:
+        if (place := self._index.find_place(name)) == LOOSE:
+            if (content := read_loose(path := self._locate_loose(name))) is not None:
+                return content
+            self._open_new_packs()
+            if (place := self._index.find_place(name)) == LOOSE:
+                raise StoreError(f"{path}: this verdict is gone. Restore it from git, or build again to pay for it.")
+        (content,) = self._read_packed([place])
+        return content
+
+    def _read_packed(self, places: Sequence[int]) -> Iterator[bytes]:
+        """`places` must not descend."""
+        done = 0
+        while done < len(places):
+            number = bisect_right(self._starts, places[done]) - 1
+            start, end = self._starts[number], bisect_right(places, self._starts[number + 1] - 1)
+            yield from self._packs[number].read_rows([place - start for place in places[done:end]])
+            done = end
 
     def write(self, request: str, verdict: Verdict) -> str:
         """One line with no line end, so that no checkout converts it and `sha256sum` confirms its name."""
         fields = {key: value for key, value in verdict._asdict().items() if value or key not in Verdict._field_defaults}
         content = canonical({"format": FORMAT, **fields})
         name = f"{request}.{hash_bytes(content)}.json"
-        self._write(path := self.locate(name), content)
+        self._write(path := self._locate_loose(name), content)
         self._unsynced.append(path)
         self.add(name)
         return name
@@ -154,6 +218,9 @@ class Store:
 
     def _write(self, path: Path | str, content: bytes) -> None:
         try:
+            for _ in range(3):  # packing removes empty folders, perhaps this one just after it was made
+                with suppress(FileNotFoundError, FileExistsError):
+                    return write_atomically(path, content)
             write_atomically(path, content)
         except OSError as error:
             raise StoreError(
