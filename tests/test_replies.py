@@ -36,16 +36,24 @@ def parse(mode, text, finish="stop"):
         "```%s```",
         '<think>draft {"better": 1}</think>%s',
         "hm {}\n</think>\n```json\n%s\n```",
+        "Here is my {short} verdict: %s. I hope that helps",
+        "%s<|eot_id|>",
+        '<|channel|>analysis<|message|>or {"a": <|end|><|start|>assistant<|channel|>final<|message|>%s<|return|>',
+        '[THINK]{"better": 1}[/THINK]%s',
+        '%s<think>or {"better": 1}</think>',
     ],
 )
-def test_a_fence_or_thinking_around_one_object_parses(mode, wrapping):
+def test_prose_markers_or_thinking_around_one_object_parses(mode, wrapping):
     assert parse(mode, wrapping % GOOD[mode][0]).values == GOOD[mode][1]
 
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(
     "wrapping",
-    ["Sure: %s", "%s I hope that helps", "%s{}", "[%s]", "<think>%s", "<think>%s</think>", "%.0s4", "%.0snull", "%.0s"],
+    [
+        *("%s{}", '{"better": 1} or %s', '{"draft": %s, "final": ', "[%s]", "%.0s4", "%.0sI say 4", "%.0snull", "%.0s"),
+        *("<think>%s", "<think>%s</think>", "%s</think>No.", "<|channel|>analysis<|message|>%s<|end|>"),
+    ],
 )
 def test_nothing_is_mined_from_anything_else(mode, wrapping):
     with pytest.raises(SchemaViolationError, match="not JSON"):
@@ -63,7 +71,7 @@ def test_nothing_is_mined_from_anything_else(mode, wrapping):
         ("grade", '{"1": {"q": 4}, "2": {"q": NaN}}', "not JSON"),
         *(
             ("grade", f'{{"1": {{"q": 4}}, "2": {{"q": {v}}}}}', "off the scale")
-            for v in ("0", "6", "3.5", "true", "null", '"4"', "1e999")
+            for v in ("0", "6", "3.5", "true", "null", '"four"', "1e999")
         ),
         *(("pick", f'{{"best": {best}}}', "wrong count") for best in ("[]", "[1, 1]", "1")),
         *(("pick", f'{{"best": {best}}}', "off the scale") for best in ("[3]", "[true]", "[[1]]")),
@@ -82,12 +90,29 @@ def test_a_wrong_reply_has_a_cause(mode, text, cause):
         parse(mode, text)
 
 
+def test_the_reasoning_field_is_read_only_if_the_reply_is_empty_and_it_ends_in_the_verdict():
+    def read(text, reasoning):
+        return parse_reply(MODES["pairwise"], text, "stop", 2, reasoning).values[0][0]
+
+    assert read(" ", '{"better": 1}') == read("", 'So:\n```json\n{"better": 1}\n```') == 1
+    assert read('{"better": 2}', '{"better": 1}') == read('{"better": 2} So: {"better": 2}', "") == 0
+    for text, reasoning in (("No.", '{"better": 1}'), ("", 'Maybe {"better": 1}, but wait')):
+        with pytest.raises(SchemaViolationError, match="not JSON"):
+            read(text, reasoning)
+
+
 def test_a_pair_s_number_may_be_text_and_its_tie_any_case():
     assert [parse("pairwise", f'{{"better": {b}}}').values[0][0] for b in ('"1"', '"2"', '"Tie"')] == [1, 0, 0.5]
 
 
 @pytest.mark.parametrize(
-    ("finish", "cause"), [("length", "truncated"), ("max_tokens", "truncated"), ("content_filter", "refused")]
+    ("finish", "cause"),
+    [
+        ("length", "truncated"),
+        ("max_tokens", "truncated"),
+        ("content_filter: PROHIBITED_CONTENT", "refused"),
+        ("schema_enforcement_failed", "discarded"),
+    ],
 )
 def test_a_reply_that_did_not_end_well_never_counts(finish, cause):
     with pytest.raises(SchemaViolationError, match=cause):

@@ -1,5 +1,6 @@
 """The two cost caps."""
 
+import os
 from dataclasses import dataclass
 
 from rejudge.buy.ledger import Ledger
@@ -41,7 +42,8 @@ class Budget:
             remedy = f"raise `cost_cap_usd` in {self.scorer_file}, and run the same command again"
         else:
             name, cap, used = "max_cost_usd", self.invocation_cap, self.used
-            remedy = "run it again, which may spend as much again, or raise `max_cost_usd` (or EVAL_MAX_COST_USD)"
+            remedy = "run it again, which may spend as much again, or raise `max_cost_usd`"
+            remedy += " and EVAL_MAX_COST_USD, of which the lower holds" if os.environ.get("EVAL_MAX_COST_USD") else ""
         return CostCapError(
             f"Stopped at the cost cap: {name} is {format_usd(cap)}, {format_usd(used)} is spent or reserved, and the "
             f"next call could cost {format_usd(usd)}. All that was bought is kept. To go on, {remedy}."

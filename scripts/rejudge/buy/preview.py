@@ -12,6 +12,7 @@ from rejudge.buy.prices import Tariff, charge
 from rejudge.display import format_table, format_usd
 from rejudge.errors import InputError
 from rejudge.inputs.config import Config
+from rejudge.keyset import KeySet
 from rejudge.plan.passes import Pass
 from rejudge.plan.requests import Request
 from rejudge.store.answers import read_answer
@@ -44,14 +45,16 @@ class Preview:
     dearest_usd: float = 0
 
 
-def preview_pass(plan: Pass, config: Config, ledger: Ledger, bought_before: set[str]) -> Preview:
+def preview_pass(
+    plan: Pass, config: Config, ledger: Ledger, bought_before: set[str] | KeySet, items: Sequence[int] | None = None
+) -> Preview:
     """`bought_before` holds what earlier scorers of this invocation buy, and gains what this one does."""
     store, tariffs = ledger.store, build_tariffs(plan.judges, config, plan.scorer.path)
     preview = Preview({judge.name: Line() for judge in plan.judges}, [0] * config.shards)
     replies = _ReplySizes(store)
     keys: set[str] = set()
     in_batches = shared = 0
-    for item, requests in plan.requests():
+    for item, requests in plan.requests(items):
         for request in requests:
             keys.add(request.key)
             preview.lines[request.judge.name].calls += 1
@@ -185,4 +188,5 @@ def format_previews(previews: Sequence[tuple[str, Preview]], config: Config, in_
     )
     dearest = max(preview.dearest_usd for _, preview in previews)
     notes = [f"{scorer}: {note}" for scorer, preview in previews for note in preview.notes]
+    notes += filter(None, [config.cap_note])
     return "\n".join([table, *notes, *warn_of_cap("max_cost_usd", config.max_cost_usd, in_batches_usd, total, dearest)])

@@ -1,7 +1,7 @@
 """Buying a pass, or a shard of one: live calls and batches, round after round until nothing is missing."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rejudge.buy.batches import BatchDesk, list_batches
@@ -27,7 +27,8 @@ class Purchase:
     invocation: str
     retries: Mapping[str, int]
     progress: Progress
-    shard: int = 0
+    shard: int = 0  # of `config.shards`: it takes the items whose index leaves this remainder
+    items: Sequence[int] | None = None  # indexes into the judging set, over all shards; None is all of them
 
     async def run(self, judges: set[str]) -> None:
         """`judges` are those that have calls to make, and so need a key."""
@@ -85,7 +86,8 @@ class Purchase:
     def _list_orders(self, budget: Budget, batch: bool) -> Iterator[list[Order]]:
         tariffs = build_tariffs(self.plan.judges, self.config, self.plan.scorer.path)
         if judges := {judge for judge, tariff in tariffs.items() if tariff.batch == batch}:
-            items = range(self.shard, len(self.plan.judging_set.items), self.config.shards)
+            wanted = range(len(self.plan.judging_set.items)) if self.items is None else self.items
+            items = [item for item in wanted if item % self.config.shards == self.shard]
             for _, requests in self.plan.requests(items):
                 own = [request for request in requests if request.judge in judges]
                 yield place_orders(own, budget.ledger.store, tariffs, self.retries, self.config.prompt_cache)

@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from rejudge.display import format_usd
 from rejudge.errors import InputError
 from rejudge.inputs.documents import Document, check, read_yaml
 from rejudge.inputs.project import Project
+
+_DEFAULT_CAP = 10
 
 
 def _hosted(url: str, key: str, prices: str, **more: object) -> Document:
@@ -72,6 +75,8 @@ class Config:
     prompt_cache: bool
     pack: bool
     shards: int
+    tune: bool
+    cap_note: str = ""  # which cap holds, where the environment sets one too
 
     def allows_unvalidated(self, scorer_id: str) -> bool:
         return self.unvalidated if isinstance(self.unvalidated, bool) else scorer_id in self.unvalidated
@@ -96,9 +101,20 @@ def load_config(project: Project, overrides: Mapping[str, Any] | None = None) ->
                 f"Write it as a list, which keeps its text: '{key}=[...]'."
             )
     document = check(_merge(written, given), "config", "--config")
-    if cap := os.environ.get("EVAL_MAX_COST_USD", "").strip():
-        document["max_cost_usd"] = check({"max_cost_usd": cap}, "config", "EVAL_MAX_COST_USD")["max_cost_usd"]
-    return build_config(document)
+    # Every new project's file states the default, which is therefore no choice of the user's.
+    is_chosen = "max_cost_usd" in given or document["max_cost_usd"] != _DEFAULT_CAP
+    cap, note = _choose_cap(document["max_cost_usd"], is_chosen)
+    return replace(build_config(document | {"max_cost_usd": cap}), cap_note=note)
+
+
+def _choose_cap(stated: float, is_chosen: bool) -> tuple[float, str]:
+    if not (text := os.environ.get("EVAL_MAX_COST_USD", "").strip()):
+        return stated, ""
+    outer = check({"max_cost_usd": text}, "config", "EVAL_MAX_COST_USD")["max_cost_usd"]
+    if not is_chosen:
+        return outer, f"The cap is {format_usd(outer)}, from EVAL_MAX_COST_USD."
+    (low, lower), (high, higher) = sorted([(stated, "max_cost_usd"), (outer, "EVAL_MAX_COST_USD")])
+    return low, f"The cap is {format_usd(low)}, from {lower}. {higher} is {format_usd(high)}, and the lower one holds."
 
 
 def build_config(document: Document) -> Config:
@@ -116,6 +132,7 @@ def build_config(document: Document) -> Config:
         arms=_listed(document["arms"]),
         reference_id=next(iter(_listed(document.get("reference_id", ()))), None),
         unvalidated=unvalidated if isinstance(unvalidated, bool) else _ids(unvalidated),
+        tune=document["tune"],
         **{key: document[key] for key in plain},
     )
 

@@ -7,15 +7,22 @@ _FAMILIES = {
     "anthropic": "anthropic|claude",
     "google": "google|gemini|gemma|palm",
     "meta": "meta|(code)?llama",
-    "mistral": "mistral|mistralai|mixtral|codestral|ministral|magistral",
+    "mistral": "mistral|mistralai|mixtral|codestral|ministral|magistral|devstral|pixtral|voxtral|mathstral",
     "qwen": "qwen|qwq|alibaba",
     "deepseek": "deepseek",
     "xai": "xai|grok",
+    "microsoft": "microsoft|phi",
+    "amazon": "amazon|nova|titan",
+    "cohere": "cohere|command|aya",
+    "ibm": "ibm|granite",
+    "moonshot": "moonshot|moonshotai|kimi",
+    "zhipu": "zhipu|zai|(chat)?glm",
 }
+_REGION = re.compile(r"^(us|us-gov|eu|apac|au|ca|jp|global)\.")  # Bedrock puts one before the vendor's name
 
 
 def find_family(name: str) -> str:
-    """The family of a model or vendor name. An unknown name's family is its first word."""
+    """The family of a model or vendor name. An unknown name's family is its first word, less a version."""
     parts = name.strip().casefold().split("/")
     for part in reversed(parts):  # in `openrouter/openai/gpt-6` the model says most
         found = {
@@ -25,7 +32,8 @@ def find_family(name: str) -> str:
         }
         if found:
             return found[min(found)]
-    return re.split(r"[-_:\s]", parts[-1])[0]
+    word = re.split(r"[-_:.\s]", _REGION.sub("", parts[-1]))[0]
+    return word.rstrip("0123456789") or word
 
 
 def normalise_family(family: str) -> str:
