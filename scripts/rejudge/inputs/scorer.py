@@ -13,6 +13,8 @@ from rejudge.inputs.project import Project
 from rejudge.inputs.task import Task, build_task
 from rejudge.inputs.thresholds import Threshold
 
+_SCHEMA_PROPERTIES = 68  # the most that Anthropic's API is known to compile in one reply schema
+
 
 @dataclass(frozen=True, eq=False)
 class Judge:
@@ -105,6 +107,7 @@ class CodeScorer(Scorer):
     metric: str  # a built-in metric, or the name of a function in `source`
     source: str | None
     reference_id: str | None
+    reads_field: bool = False  # `metric` is the field of each output that holds its score
 
 
 def choose_scorers(project: Project, config: Config) -> list[Scorer]:
@@ -142,8 +145,10 @@ def load_scorer(project: Project, scorer_id: str) -> Scorer:
 
 
 def _build_code_scorer(project: Project, document: Document, shared: Document) -> CodeScorer:
-    if ("metric" in document) == ("function" in document):
-        raise InputError(f"{shared['path']}: give either `metric` or `function`.")
+    if len(document.keys() & {"metric", "function", "field"}) != 1:
+        raise InputError(f"{shared['path']}: give either `metric` or `function`, or a `field` that holds the scores.")
+    if "field" in document:
+        return CodeScorer(metric=document["field"], source=None, reference_id=None, reads_field=True, **shared)
     metric, source = document.get("metric"), None
     if metric is None:
         file, _, metric = document["function"].rpartition(":")
@@ -155,21 +160,29 @@ def _build_judge_scorer(project: Project, document: Document, shared: Document) 
     path, prompt = shared["path"], None
     if "prompt" in document:
         prompt = read_text(project.inside_data(document["prompt"], f"{path}, `prompt`")).strip()
-    task = build_task(document.get("task"), path)
-    usual_block = 2 if document["mode"] == "pairwise" else 1 if task.rubric else 16
+    task = build_task(document.get("task"), path, checklist=document["mode"] == "checklist")
     scorer = JudgeScorer(
         mode=document["mode"],
         judges=_build_judges(document["judges"]),
         candidates=_build_judges(document["candidates"]),
         prompt=prompt,
         task=task,
-        protocol=Protocol(**{"outputs_per_call": usual_block} | document["protocol"]),
+        protocol=_build_protocol(document["protocol"], document["mode"], task, path),
         cost_cap_usd=document.get("cost_cap_usd"),
         **shared,
     )
     if broken := list(_find_broken_rules(scorer)):
         raise InputError("\n".join(f"{path}: {rule}" for rule in broken))
     return scorer
+
+
+def _build_protocol(written: Document, mode: str, task: Task, path: Path) -> Protocol:
+    block = written.get("outputs_per_call", 2 if mode == "pairwise" else 1 if task.rubric or task.has_criteria else 16)
+    if mode == "grade" and (task.reasons or task.shows):  # other scorers keep the blocks that they have paid for
+        block = min(block, max(_SCHEMA_PROPERTIES // (1 + task.reasons + len(task.dimensions)), 1))
+    if "position_check_fraction" not in written and block > 1 and not written.get("both_orders"):
+        raise InputError(f"{path}: `protocol.position_check_fraction` is missing. Add it, with a share such as 0.1.")
+    return Protocol(**written | {"outputs_per_call": block})
 
 
 def _build_judges(written: list[Document]) -> tuple[Judge, ...]:
@@ -189,11 +202,16 @@ def _find_broken_rules(scorer: JudgeScorer) -> Iterator[str]:
         yield "the `prompt` file is empty. Write the instructions in it, or remove the key."
     if protocol.noise_check_fraction == 0:
         yield "`protocol.noise_check_fraction` is 0, so the judges' noise would go unmeasured. Use 0.1."
-    if protocol.position_check_fraction == 0 and protocol.outputs_per_call > 1:
+    if protocol.position_check_fraction == 0 and protocol.outputs_per_call > 1 and not protocol.both_orders:
         yield "`protocol.position_check_fraction` is 0, but a call sees several outputs, so order matters. Use 0.1."
-    if scorer.mode != "grade" and protocol.outputs_per_call < 2:
+    if scorer.mode in ("pick", "pairwise") and protocol.outputs_per_call < 2:
         yield f"`protocol.outputs_per_call` is 1, but mode {scorer.mode} compares outputs. Raise it."
     if scorer.task.rubric and (scorer.mode != "grade" or protocol.outputs_per_call != 1):
         yield "`task.rubric` scores one output at a time. Use `mode: grade` and `protocol.outputs_per_call: 1`."
-    if protocol.pair_fraction < 1 and scorer.mode != "pairwise":
-        yield "`protocol.pair_fraction` needs `mode: pairwise`. Remove it."
+    if scorer.task.has_criteria and protocol.outputs_per_call != 1:
+        yield "a checklist is asked about one output at a time. Remove `protocol.outputs_per_call`."
+    for key, is_used in (("pair_fraction", protocol.pair_fraction < 1), ("both_orders", protocol.both_orders)):
+        if is_used and scorer.mode != "pairwise":
+            yield f"`protocol.{key}` needs `mode: pairwise`. Remove it."
+    if (protocol.judges_per_item or 0) > len(scorer.judges):
+        yield f"`protocol.judges_per_item` is more than the {len(scorer.judges)} judges. Lower it."

@@ -1,11 +1,12 @@
-"""What a judge is asked about: named dimensions on a scale, or a rubric."""
+"""What a judge is asked about: named dimensions on a scale, a rubric, or a checklist."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from rejudge.errors import InputError
 from rejudge.hashing import hash_value
+from rejudge.inputs.dataset import Criterion
 from rejudge.inputs.documents import Document
 from rejudge.inputs.tables import fold
 
@@ -57,19 +58,74 @@ class Rubric:
 class Task:
     source_label: str
     output_label: str
-    dimensions: Mapping[str, str]  # sorted by name; a rubric is one dimension under its own name
+    dimensions: Mapping[str, str]  # sorted by name; or a rubric, or the shared criteria, each under its name
     scale: tuple[int, int]
     rubric: Rubric | None = None
+    has_criteria: bool = False  # a checklist: `criteria` and each item's own are asked, in place of dimensions
+    criteria: tuple[Criterion, ...] = ()
+    shows: Mapping[str, str] = field(default_factory=dict)  # each field's label, sorted by field
+    reasons: bool = False
 
     def describe(self) -> Document:
-        """The task as a scorer would write it, with nothing left to a default."""
+        """What is judged, with nothing left to a default. Ratings hold for as long as this stays the same.
+
+        `reasons` and the criteria's weights are left out, since a rater is asked the same whatever they are.
+        """
         labels: Document = {"source_label": self.source_label, "output_label": self.output_label}
+        if self.shows:
+            labels["shows"] = dict(self.shows)
+        if self.has_criteria:
+            return labels | {"criteria": [{"text": one.text, "name": one.name} for one in self.criteria]}
         if self.rubric:
             return labels | {"rubric": self.rubric.describe()}
         return labels | {"dimensions": dict(self.dimensions), "scale": list(self.scale)}
 
 
-def build_task(document: Document | None, origin: object = "task") -> Task:
+def build_task(document: Document | None, origin: object = "task", checklist: bool = False) -> Task:
+    written = dict(document or {})
+    shows, reasons = _read_shows(written.pop("shows", {}), origin), written.pop("reasons", False)
+    task = _build_checklist(written, origin) if checklist else _build_scale(written, origin)
+    if reasons and not task.rubric and "reason" in task.dimensions:
+        raise InputError(f"{origin}: with `task.reasons`, a reply has a key `reason` already. Rename that dimension.")
+    return replace(task, shows=shows, reasons=reasons and not checklist)  # a checklist gives reasons in any case
+
+
+def check_names(criteria: Sequence[Criterion]) -> str | None:
+    """Why labels and results could not tell these criteria apart, if they could not."""
+    names = [fold(one.name or str(number)) for number, one in enumerate(criteria, 1)]
+    for number, name in enumerate(names, 1):
+        if name in names[: number - 1] or (name.isdigit() and name != str(number)):
+            return f"criterion {number} has the name `{name}`, which stands for another criterion. Rename it."
+    return None
+
+
+def _read_shows(given: Document | list[str], origin: object) -> dict[str, str]:
+    labels = given if isinstance(given, dict) else dict.fromkeys(given)
+    shows = {fold(name): (label or "").strip() or fold(name).replace("_", " ").upper() for name, label in labels.items()}
+    if len(shows.keys() - {""}) < len(given):
+        raise InputError(f"{origin}: `task.shows` has an empty or a repeated field. Name each field once.")
+    if always := sorted(shows.keys() & {"source", "output"}):
+        raise InputError(f"{origin}: `task.shows.{always[0]}` is shown in any case. Use `task.{always[0]}_label`.")
+    return dict(sorted(shows.items()))
+
+
+def _build_checklist(document: Document, origin: object) -> Task:
+    if foreign := sorted(document.keys() & {"dimensions", "scale", "rubric"}):
+        raise InputError(f"{origin}: `mode: checklist` asks `task.criteria`. Remove `task.{foreign[0]}`.")
+    written = [{"text": one} if isinstance(one, str) else one for one in document.get("criteria", ())]
+    criteria = tuple(Criterion(one["text"].strip(), one.get("weight", 1), one.get("name")) for one in written)
+    if any(criterion.weight == 0 for criterion in criteria):
+        raise InputError(f"{origin}: `task.criteria`: a `weight` of 0 would be paid for and never count. Change it.")
+    if problem := check_names(criteria):
+        raise InputError(f"{origin}: `task.criteria`: {problem}")
+    labels = document.get("source_label", "SOURCE"), document.get("output_label", "OUTPUT")
+    dimensions = {one.name or str(number): one.text for number, one in enumerate(criteria, 1)}
+    return Task(*labels, dimensions, (0, 1), has_criteria=True, criteria=criteria)
+
+
+def _build_scale(document: Document, origin: object) -> Task:
+    if "criteria" in document:
+        raise InputError(f"{origin}: `task.criteria` needs `mode: checklist`. Set it, or use `task.dimensions`.")
     if not document:
         return Task("ARTICLE", "SUMMARIES", NEWS_DIMENSIONS, (1, 5))
     labels = document.get("source_label", "SOURCE"), document.get("output_label", "OUTPUTS")

@@ -1,28 +1,32 @@
 """The interface of a mode."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Sequence
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from rejudge.errors import SchemaViolationError
+from rejudge.inputs.dataset import Criterion, Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
 from rejudge.inputs.task import Task
-from rejudge.modes.seating import Arms, Seating
+from rejudge.modes.ordering import Arms, Ordering, list_rounds
 from rejudge.stats.resampling import Floats, divide, mean_present
 
-Rated = Sequence[tuple[Sequence[str], Floats]]  # rows of a sheet: the arms shown, and what they were given
+Rated = Sequence[tuple[Sequence[str], Floats]]  # rows of a rating sheet: the arms shown, and what they were given
 
 
 class Answer(NamedTuple):
-    """A parsed reply. In every mode it comes to a row of values for each output shown."""
+    """A parsed reply. In every mode it comes to a row for each output shown, with a value for each criterion."""
 
     values: tuple[tuple[float, ...], ...]
-    reason: str = ""
+    reasons: tuple[tuple[str, ...], ...] = ()  # shaped as `values`, where reasons were asked for
     evidence: tuple[str, ...] = ()
+
+    @property
+    def reason(self) -> str:
+        return self.reasons[0][0] if self.reasons else ""
 
 
 class Mode(ABC):
@@ -31,19 +35,47 @@ class Mode(ABC):
     metric: ClassVar[str]  # its measure of agreement with people
     guidance: ClassVar[str]  # the opening instructions, unless the scorer has a prompt
     is_choice: ClassVar[bool] = False  # outputs win against each other rather than earn scores
+    has_opponent: ClassVar[bool] = False  # a value is won against one other output
     fewest_outputs: ClassVar[int] = 2  # that an item needs before it can be compared with labels
-    scores_whole_items: ClassVar[bool] = True  # one unparsed block leaves its whole item unscored
-    rated_at_once: ClassVar[int] = 1  # outputs in a row of an audit's sheet
+    scored_together: ClassVar[Literal["item", "call"]] = "item"  # what one unparsed reply leaves unscored
+    rated_at_once: ClassVar[int] = 1  # outputs in a row of a rating sheet
     rates_against_all: ClassVar[bool] = False  # a rating depends on all of the item's outputs
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.columns: tuple[str, ...] = ("won",) if self.is_choice else tuple(task.dimensions)
+        self.criteria = self.list_shared_criteria()
+        self.columns = tuple(str(criterion.name) for criterion in self.criteria)
+
+    @property
+    def scores_whole_items(self) -> bool:
+        return self.scored_together == "item"
+
+    # Values
+
+    def list_shared_criteria(self) -> tuple[Criterion, ...]:
+        return tuple(Criterion(text, 1, name) for name, text in self.task.dimensions.items())
+
+    def criteria_of(self, item: Item) -> Sequence[Criterion]:
+        """What each value of an output of this item stands for. Each has a name, and `columns` come first."""
+        return self.criteria
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The lowest and the highest that one value can be."""
+        return self.task.scale
+
+    def bound_score(self, item: Item) -> tuple[float, float]:
+        """The lowest and the highest score that an output of this item can get."""
+        return self.bounds
 
     # Asking
 
     @abstractmethod
     def describe_task(self) -> str: ...
+
+    def describe_item(self, item: Item) -> str:
+        """What is asked about this item, to follow its outputs in the prompt."""
+        return ""
 
     @abstractmethod
     def describe_reply(self) -> str: ...
@@ -52,32 +84,47 @@ class Mode(ABC):
     def describe_method(self, criteria: str) -> str:
         """What each judge did, to follow "Each judge" in a paper."""
 
+    def find_size(self, item: Item, shown: Sequence[str]) -> int:
+        """The one number that a reply's shape depends on."""
+        return len(shown)
+
     @abstractmethod
-    def build_schema(self, shown: int) -> Document: ...
+    def build_schema(self, size: int) -> Document: ...
 
     def check_arms(self, count: int, outputs_per_call: int) -> str | None:
         """Why this many arms cannot be judged, if they cannot."""
-        return f"mode {self.name} compares arms, but only one is chosen." if self.is_choice and count < 2 else None
+        return None
 
-    def arrange(self, seating: Seating) -> list[Arms]:
-        return seating.split(seating.shuffle())
+    def check_item(self, item: Item) -> str | None:
+        """Why this item cannot be judged, if it cannot."""
+        return None
 
-    def rearrange(self, seating: Seating, blocks: Sequence[Arms]) -> list[Arms]:
-        """The blocks of the position check."""
-        return seating.reshuffle(blocks)
+    def order_rounds(self, ordering: Ordering) -> list[Arms]:
+        return [ordering.shuffle(columns) for columns in list_rounds(ordering.tries, self.is_choice)]
 
-    def answer_without_call(self, shown: Sequence[str]) -> Answer | None:
+    def arrange(self, ordering: Ordering) -> list[Arms]:
+        """The blocks that are scored."""
+        return [block for order in self.order_rounds(ordering) for block in ordering.split(order)]
+
+    def rearrange(self, ordering: Ordering, blocks: Sequence[Arms]) -> list[Arms]:
+        """The blocks of the position check, given those of `arrange`."""
+        return [block for order in self.order_rounds(ordering) for block in ordering.reshuffle(order)]
+
+    def answer_without_call(self, contents: Sequence[str | None]) -> Answer | None:
         return None
 
     # Replies
 
     @abstractmethod
-    def read(self, reply: Document, shown: int) -> Answer:
+    def read(self, reply: Document, size: int) -> Answer:
         """Raises SchemaViolationError for anything but the reply that was asked for."""
 
     @abstractmethod
+    def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
+        """The reply of a simulated judge that sees these qualities, outputs x criteria from 0 to 1."""
+
     def write(self, qualities: Floats, shown: Sequence[str]) -> Document:
-        """The reply of a judge that sees these qualities, outputs x columns from 0 to 1."""
+        return self.invent_reply(qualities, shown)
 
     # People's labels
 
@@ -86,30 +133,39 @@ class Mode(ABC):
         """Why these labels cannot measure a judge in this mode, if they cannot."""
 
     @abstractmethod
-    def view_labels(self, labels: Labels, item_id: str, arms: Sequence[str]) -> Floats:
-        """The labels of some outputs as raters x outputs x columns, NaN where there is none."""
+    def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
+        """The labels of some outputs as raters x outputs x criteria, NaN where there is none."""
 
-    def arrange_labelled(self, seating: Seating, labels: Labels, pairs: int) -> tuple[list[Arms], list[Arms]]:
+    def arrange_labelled(
+        self, ordering: Ordering, labels: Labels, pairs: int
+    ) -> tuple[list[Arms], list[Arms]]:
         """The blocks of a validation run, and those of them that are shown again in another order."""
-        return self.arrange(seating), []
+        return self.arrange(ordering), []
 
     def answer_as_rater(self, labels: Floats) -> Floats:
         """The values that a judge would give who agreed with one rater."""
         return labels
 
     @abstractmethod
+    def count_agreement(self, values: Floats, people: Floats) -> Floats:
+        """Compare values (NaN where unparsed) with a view of labels. The counts add up over blocks and items."""
+
     def tally(self, values: Floats, people: Floats) -> Floats:
-        """Compare values (NaN where unparsed) with a view of labels. Tallies add up over blocks and items."""
+        return self.count_agreement(values, people)
 
-    def measure(self, tallies: Floats) -> tuple[Floats, Floats]:
-        """The metric and its value by chance, from each row of summed tallies."""
-        return divide(tallies[:, 0], tallies[:, 2]), divide(tallies[:, 1], tallies[:, 2])
+    def measure(self, counts: Floats) -> tuple[Floats, Floats]:
+        """The metric and its value by chance, from each row of summed counts."""
+        return divide(counts[:, 0], counts[:, 2]), divide(counts[:, 1], counts[:, 2])
 
-    # Audits
+    # Rating sheets
 
     @abstractmethod
-    def lay_out_sheet(self) -> tuple[str, ...]:
-        """The columns that a rater fills in."""
+    def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
+        """The columns that a rater fills in, for a sheet of these items."""
+
+    def list_hints(self, item: Item) -> list[str]:
+        """The question behind each of the columns that apply to this item."""
+        return [criterion.text for criterion in self.criteria_of(item)]
 
     @abstractmethod
     def list_ratings(self) -> list[str]:
@@ -120,35 +176,28 @@ class Mode(ABC):
         """What a rater gave in one row, as outputs x columns with NaN for an empty cell."""
 
     @abstractmethod
-    def add_labels(self, labels: Labels, item_id: str, rater: str, rows: Rated, arms: Sequence[str]) -> None:
-        """Add one rater's rows of one item, whose `arms` these are."""
+    def add_labels(self, labels: Labels, item: Item, rater: str, rows: Rated, names: Sequence[str]) -> None:
+        """Add one rater's rows of one item, whose outputs have these names."""
 
-    def score_labels(self, labels: Labels, item_id: str, arms: Sequence[str], texts: Sequence[str]) -> Floats:
-        """Each arm's primary score on an item as an audit's raters gave it; NaN unless they rated all that it needs."""
-        return np.asarray(mean_present(self.view_labels(labels, item_id, arms)).mean(1))
+    def score_labels(self, labels: Labels, item: Item, names: Sequence[str], contents: Sequence[str]) -> Floats:
+        """Each output's primary score as the raters gave it; NaN unless they rated all that it needs."""
+        return self.score_values(item, mean_present(self.view_labels(labels, item, names)))
 
-
-def build_object(properties: Document) -> Document:
-    """The subset of JSON Schema that both vendors enforce: fixed keys, all required."""
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def expect_keys(reply: Any, keys: Iterable[str], cause: str = "wrong keys") -> None:
-    if not isinstance(reply, dict) or reply.keys() != set(keys):
-        raise SchemaViolationError(cause, f"expected exactly the keys {', '.join(keys)}")
+    def score_values(self, item: Item, values: Floats) -> Floats:
+        """The primary score of each row of outputs x criteria: the weighted sum over the positive weights."""
+        weights = np.array([criterion.weight for criterion in self.criteria_of(item)], dtype=float)
+        return np.asarray((values * weights).sum(-1) / weights[weights > 0].sum())
 
 
-def expect_among(value: Any, allowed: Sequence[int]) -> int:
-    if type(value) not in (int, float) or value not in allowed:
-        raise SchemaViolationError("off the scale", f"{repr(value)[:40]} is not an allowed value")
-    return int(value)
-
-
-def view_ratings(labels: Labels, item_id: str, arms: Sequence[str], dimensions: Sequence[str]) -> Floats:
-    rated = [labels.ratings.get((item_id, arm), {}) for arm in arms]
+def view_ratings(labels: Labels, item: Item, names: Sequence[str], dimensions: Sequence[str]) -> Floats:
+    rated = [labels.ratings.get((id_of(item), name), {}) for name in names]
     raters = sorted({rater for scores in rated for rater, _ in scores})
     cells = [scores.get((rater, name), np.nan) for rater in raters for scores in rated for name in dimensions]
-    return np.array(cells, dtype=float).reshape(len(raters), len(arms), len(dimensions))
+    return np.array(cells, dtype=float).reshape(len(raters), len(names), len(dimensions))
+
+
+def id_of(item: Item | str) -> str:
+    return item if isinstance(item, str) else item.item_id
 
 
 def list_dimensions(task: Task) -> str:

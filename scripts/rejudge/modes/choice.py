@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rejudge.inputs.dataset import Criterion, Item
+from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import fold
-from rejudge.modes.base import Mode, list_dimensions, view_ratings
+from rejudge.modes.base import Answer, Mode, list_dimensions, view_ratings
+from rejudge.modes.shapes import INVENTED_REASON, REASON_FIRST, expect_keys, expect_text
 from rejudge.stats.resampling import Floats, mean_present
 
 
@@ -14,20 +17,46 @@ class Choice(Mode):
     primary = "judge_won"
     is_choice = True
 
+    def list_shared_criteria(self) -> tuple[Criterion, ...]:
+        return (Criterion("", 1, "won"),)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0, 1
+
+    def check_arms(self, count: int, outputs_per_call: int) -> str | None:
+        return f"mode {self.name} compares arms, but only one is chosen." if count < 2 else None
+
+    def describe_form(self, form: str) -> str:
+        """The reply's description, with a reason before the choice in each example if reasons are asked for."""
+        return form.replace('{"', '{"reason": "...", "') + f" {REASON_FIRST}" if self.task.reasons else form
+
+    def expect_choice(self, reply: Document, key: str) -> object:
+        expect_keys(reply, ("reason", key) if self.task.reasons else (key,))
+        return reply[key]
+
+    def add_reason(self, answer: Answer, reply: Document) -> Answer:
+        if not self.task.reasons:
+            return answer
+        return Answer(answer.values, ((expect_text(reply["reason"]),),) * len(answer.values))
+
+    def invent_reason(self) -> Document:
+        return {"reason": INVENTED_REASON} if self.task.reasons else {}
+
     def describe_task(self) -> str:
         return f"Weigh these together:\n{list_dimensions(self.task)}"
 
-    def view_labels(self, labels: Labels, item_id: str, arms: Sequence[str]) -> Floats:
+    def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
         """Each rater's mean over the task's dimensions or, if not all of those are rated, over all that are."""
         own, rated = [fold(name) for name in self.task.dimensions], labels.dimensions
-        people = mean_present(view_ratings(labels, item_id, arms, own if set(own) <= set(rated) else rated), axis=2)
+        people = mean_present(view_ratings(labels, item, names, own if set(own) <= set(rated) else rated), axis=2)
         return people[:, :, None]
 
     def answer_as_rater(self, labels: Floats) -> Floats:
         best = labels.round(9) == np.nanmax(labels).round(9)
         return np.where(np.isnan(labels), np.nan, best / best.sum())
 
-    def tally(self, values: Floats, people: Floats) -> Floats:
+    def count_agreement(self, values: Floats, people: Floats) -> Floats:
         """The share of the win that went to outputs which people rate best. An unparsed reply earns nothing."""
         truth = mean_present(people)
         if np.isnan(truth).any():

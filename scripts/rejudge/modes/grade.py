@@ -7,18 +7,11 @@ import numpy as np
 
 from rejudge.errors import name_some
 from rejudge.inputs.documents import Document
+from rejudge.inputs.dataset import Item
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row, fold
-from rejudge.modes.base import (
-    Answer,
-    Mode,
-    Rated,
-    build_object,
-    expect_among,
-    expect_keys,
-    list_dimensions,
-    view_ratings,
-)
+from rejudge.modes.base import Answer, Mode, Rated, id_of, list_dimensions, view_ratings
+from rejudge.modes.shapes import INVENTED_REASON, REASON_FIRST, build_object, expect_among, expect_keys, expect_text
 from rejudge.stats.agreement import kendall_tau
 from rejudge.stats.resampling import Floats, mean_present
 
@@ -41,28 +34,36 @@ class Grade(Mode):
 
     def describe_reply(self) -> str:
         scores = ", ".join(f"{json.dumps(name, ensure_ascii=False)}: SCORE" for name in self.columns)
+        if self.task.reasons:
+            form = f'{{"1": {{"reason": "...", {scores}}}, ...}}'
+            return f"It has one key for each output's number: {form}. {REASON_FIRST}"
         return f'It has one key for each output\'s number: {{"1": {{{scores}}}, ...}}'
 
     def describe_method(self, criteria: str) -> str:
         return f"scored every output from {self.levels[0]} to {self.levels[-1]} on {criteria}"
 
-    def build_schema(self, shown: int) -> Document:
+    def build_schema(self, size: int) -> Document:
         score: Document = {"type": "integer"}
-        if shown * len(self.columns) * len(self.levels) <= _ENUM_VALUES:
+        if size * len(self.columns) * len(self.levels) <= _ENUM_VALUES:
             score["enum"] = list(self.levels)
-        return build_object({str(n + 1): build_object(dict.fromkeys(self.columns, score)) for n in range(shown)})
+        scores = build_object(dict.fromkeys(self.columns, score), self.task.reasons)
+        return build_object({str(n + 1): scores for n in range(size)})
 
-    def read(self, reply: Document, shown: int) -> Answer:
-        numbers = [str(n + 1) for n in range(shown)]
+    def read(self, reply: Document, size: int) -> Answer:
+        numbers = [str(n + 1) for n in range(size)]
         expect_keys(reply, numbers, "wrong count")
         for number in numbers:
-            expect_keys(reply[number], self.columns)
+            expect_keys(reply[number], ("reason", *self.columns) if self.task.reasons else self.columns)
         levels = self.levels
-        return Answer(tuple(tuple(expect_among(reply[n][name], levels) for name in self.columns) for n in numbers))
+        values = tuple(tuple(expect_among(reply[n][name], levels) for name in self.columns) for n in numbers)
+        if not self.task.reasons:
+            return Answer(values)
+        return Answer(values, tuple((expect_text(reply[n]["reason"]),) * len(self.columns) for n in numbers))
 
-    def write(self, qualities: Floats, shown: Sequence[str]) -> Document:
+    def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
+        reason = {"reason": INVENTED_REASON} if self.task.reasons else {}
         return {
-            str(n + 1): {name: self.find_level(quality) for name, quality in zip(self.columns, row, strict=True)}
+            str(n + 1): reason | {name: self.find_level(quality) for name, quality in zip(self.columns, row, strict=True)}
             for n, row in enumerate(qualities.tolist())
         }
 
@@ -78,17 +79,17 @@ class Grade(Mode):
             )
         return None
 
-    def view_labels(self, labels: Labels, item_id: str, arms: Sequence[str]) -> Floats:
-        return view_ratings(labels, item_id, arms, [fold(name) for name in self.columns])
+    def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
+        return view_ratings(labels, item, names, [fold(name) for name in self.columns])
 
-    def tally(self, values: Floats, people: Floats) -> Floats:
+    def count_agreement(self, values: Floats, people: Floats) -> Floats:
         """Tau-b per dimension against the raters' mean. Undefined, or with an unparsed block, it counts as 0."""
         truth = mean_present(people)
         rated = (~np.isnan(truth)).sum(0) > 1
         unparsed = (np.isnan(values) & ~np.isnan(truth)).any()
         return np.array([0 if unparsed else np.nansum(kendall_tau(values, truth)), 0, rated.sum()], dtype=float)
 
-    def lay_out_sheet(self) -> tuple[str, ...]:
+    def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
         return self.columns
 
     def list_ratings(self) -> list[str]:
@@ -101,11 +102,11 @@ class Grade(Mode):
                 row.refuse(f"`{name}` is {score:g}. Write one of {name_some(self.levels)}, or leave it empty.")
         return np.array([scores], dtype=float)
 
-    def add_labels(self, labels: Labels, item_id: str, rater: str, rows: Rated, arms: Sequence[str]) -> None:
+    def add_labels(self, labels: Labels, item: Item, rater: str, rows: Rated, names: Sequence[str]) -> None:
         for (arm,), scores in rows:
             for name, score in zip(self.columns, scores[0].tolist(), strict=True):
                 if not np.isnan(score):
-                    labels.ratings[item_id, arm][rater, fold(name)] = score
+                    labels.ratings[id_of(item), arm][rater, fold(name)] = score
 
     def allows_rating(self, score: float) -> bool:
         return self.levels[0] <= score <= self.levels[-1]

@@ -1,18 +1,19 @@
 """Pairwise: the judge sees two outputs and says which is better."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from statistics import fmean
 
 import numpy as np
 
-from rejudge.errors import SchemaViolationError
 from rejudge.inputs.documents import Document
+from rejudge.inputs.dataset import Item
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
-from rejudge.modes.base import Answer, Rated, build_object, expect_keys
+from rejudge.modes.base import Answer, Rated, id_of
+from rejudge.modes.shapes import build_object, expect_among
 from rejudge.modes.choice import Choice
-from rejudge.modes.seating import Arms, Seating
+from rejudge.modes.ordering import Arms, Ordering, list_rounds
 from rejudge.stats.resampling import Floats, mean_present
 
 _ANSWERS = {"1": Answer(((1,), (0,))), "2": Answer(((0,), (1,))), "tie": Answer(((0.5,), (0.5,)))}
@@ -22,63 +23,67 @@ class Pairwise(Choice):
     name = "pairwise"
     metric = "pair_agreement"
     guidance = "You are a careful, impartial evaluator. Read both outputs and say which is better."
-    scores_whole_items = False
+    has_opponent = True
+    scored_together = "call"
     rated_at_once = 2
 
     def describe_reply(self) -> str:
-        return 'It is {"better": "1"}, {"better": "2"} or, only if they are equally good, {"better": "tie"}.'
+        return self.describe_form('It is {"better": "1"}, {"better": "2"} or, only if they are equally good, {"better": "tie"}.')
 
     def describe_method(self, criteria: str) -> str:
         return f"chose the better of each pair of outputs on {criteria}"
 
-    def build_schema(self, shown: int) -> Document:
-        return build_object({"better": {"type": "string", "enum": list(_ANSWERS)}})
+    def build_schema(self, size: int) -> Document:
+        return build_object({"better": {"type": "string", "enum": list(_ANSWERS)}}, self.task.reasons)
 
-    def arrange(self, seating: Seating) -> list[Arms]:
-        pairs = combinations(seating.present, 2) if seating.pairs is None else seating.pairs
-        return [(one, other) if seating.draw("side", one, other)[0] < 128 else (other, one) for one, other in pairs]
+    def arrange(self, ordering: Ordering) -> list[Arms]:
+        """A pair's blocks depend on its two arms alone, so a pass over more arms reuses them."""
+        tries = ordering.tries
+        pairs: Iterable[Arms] = combinations(range(len(tries)), 2) if ordering.pairs is None else ordering.pairs
+        if len(tries) == len(ordering.present):
+            return _draw_sides(ordering, [(tries[one][0], tries[other][0]) for one, other in pairs])
+        return _draw_sides(ordering, [met for pair in pairs for met in list_rounds([tries[n] for n in pair], True)])
 
-    def rearrange(self, seating: Seating, blocks: Sequence[Arms]) -> list[Arms]:
-        return [block[::-1] for block in blocks if not self.answer_without_call(seating.show(block))]
+    def rearrange(self, ordering: Ordering, blocks: Sequence[Arms]) -> list[Arms]:
+        return [block[::-1] for block in blocks if not self.answer_without_call(ordering.show(block))]
 
-    def answer_without_call(self, shown: Sequence[str]) -> Answer | None:
-        return _ANSWERS["tie"] if shown[0] == shown[1] else None
+    def answer_without_call(self, contents: Sequence[str | None]) -> Answer | None:
+        return _ANSWERS["tie"] if contents[0] == contents[1] else None
 
-    def read(self, reply: Document, shown: int) -> Answer:
-        expect_keys(reply, ("better",))
-        if answer := _ANSWERS.get(str(reply["better"]).lower()):
-            return answer
-        raise SchemaViolationError("off the scale", "`better` must be 1, 2 or tie")
+    def read(self, reply: Document, size: int) -> Answer:
+        better = self.expect_choice(reply, "better")
+        return self.add_reason(_ANSWERS.get(str(better).lower()) or _ANSWERS[str(expect_among(better, (1, 2)))], reply)
 
-    def write(self, qualities: Floats, shown: Sequence[str]) -> Document:
+    def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
         lead = qualities[0, 0] - qualities[1, 0]
-        return {"better": "tie" if abs(lead) < 0.01 else 1 if lead > 0 else 2}
+        return self.invent_reason() | {"better": "tie" if abs(lead) < 0.01 else 1 if lead > 0 else 2}
 
     def check_labels(self, labels: Labels) -> str | None:
         return None
 
-    def view_labels(self, labels: Labels, item_id: str, arms: Sequence[str]) -> Floats:
+    def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
         """Preferences where the pair has any, otherwise ratings."""
-        if not (chosen := labels.preferences.get((item_id, min(arms), max(arms)))):
-            return super().view_labels(labels, item_id, arms)
+        if not (chosen := labels.preferences.get((id_of(item), min(names), max(names)))):
+            return super().view_labels(labels, item, names)
         people = np.array([[[won], [1 - won]] for _, won in sorted(chosen.items())])
-        return people if arms[0] < arms[1] else people[:, ::-1]
+        return people if names[0] < names[1] else people[:, ::-1]
 
-    def arrange_labelled(self, seating: Seating, labels: Labels, pairs: int) -> tuple[list[Arms], list[Arms]]:
+    def arrange_labelled(self, ordering: Ordering, labels: Labels, pairs: int) -> tuple[list[Arms], list[Arms]]:
         """A seeded sample of the pairs that people rank apart, in both orders so that position cancels."""
         sample: list[Arms] = []
-        for block in sorted(self.arrange(seating), key=lambda block: seating.draw("sample", *sorted(block))):
+        item, every_pair = Item(ordering.item_id, ""), _draw_sides(ordering, combinations(ordering.present, 2))
+        for block in sorted(every_pair, key=lambda block: ordering.draw("sample", *sorted(block))):
             if len(sample) == pairs:
                 break
-            people = self.view_labels(labels, seating.item_id, [seating.arms[arm] for arm in block])
-            if _is_apart(people) and not self.answer_without_call(seating.show(block)):
+            people = self.view_labels(labels, item, [ordering.names[column] for column in block])
+            if _is_apart(people) and not self.answer_without_call(ordering.show(block)):
                 sample.append(block)
-        return sample, self.rearrange(seating, sample)
+        return sample, self.rearrange(ordering, sample)
 
-    def tally(self, values: Floats, people: Floats) -> Floats:
-        return super().tally(values, people) if _is_apart(people) else np.zeros(3)
+    def count_agreement(self, values: Floats, people: Floats) -> Floats:
+        return super().count_agreement(values, people) if _is_apart(people) else np.zeros(3)
 
-    def lay_out_sheet(self) -> tuple[str, ...]:
+    def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
         return ("better",)
 
     def list_ratings(self) -> list[str]:
@@ -90,17 +95,22 @@ class Pairwise(Choice):
             row.refuse(f"`better` is {mark[:40]!r}. Write 1, 2 or tie, or leave it empty.")
         return np.array(_ANSWERS[mark].values, dtype=float) if mark else np.full((2, 1), np.nan)
 
-    def add_labels(self, labels: Labels, item_id: str, rater: str, rows: Rated, arms: Sequence[str]) -> None:
+    def add_labels(self, labels: Labels, item: Item, rater: str, rows: Rated, names: Sequence[str]) -> None:
         for (one, other), won in rows:
-            labels.prefer(item_id, rater, one, other, float(won[0, 0]))
+            labels.prefer(id_of(item), rater, one, other, float(won[0, 0]))
 
-    def score_labels(self, labels: Labels, item_id: str, arms: Sequence[str], texts: Sequence[str]) -> Floats:
-        won = np.zeros((len(arms), len(arms)))
-        for a, b in combinations(range(len(arms)), 2):
-            chosen = labels.preferences.get((item_id, arms[a], arms[b]), {})
-            won[a, b] = 0.5 if texts[a] == texts[b] else fmean(chosen.values()) if chosen else np.nan
+    def score_labels(self, labels: Labels, item: Item, names: Sequence[str], contents: Sequence[str]) -> Floats:
+        won = np.zeros((len(names), len(names)))
+        for a, b in combinations(range(len(names)), 2):
+            chosen = labels.preferences.get((id_of(item), min(names[a], names[b]), max(names[a], names[b])), {})
+            first = 0.5 if contents[a] == contents[b] else fmean(chosen.values()) if chosen else np.nan
+            won[a, b] = first if names[a] < names[b] else 1 - first
             won[b, a] = 1 - won[a, b]
-        return np.asarray(won.sum(1) / (len(arms) - 1))
+        return np.asarray(won.sum(1) / (len(names) - 1))
+
+
+def _draw_sides(ordering: Ordering, pairs: Iterable[Arms]) -> list[Arms]:
+    return [(one, other) if ordering.draw("side", one, other)[0] < 128 else (other, one) for one, other in pairs]
 
 
 def _is_apart(people: Floats) -> bool:

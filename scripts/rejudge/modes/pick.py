@@ -6,11 +6,13 @@ import numpy as np
 
 from rejudge.errors import SchemaViolationError
 from rejudge.inputs.documents import Document
+from rejudge.inputs.dataset import Item
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
-from rejudge.modes.base import Answer, Rated, build_object, expect_among, expect_keys
+from rejudge.modes.base import Answer, Rated, id_of
+from rejudge.modes.shapes import build_object, expect_among
 from rejudge.modes.choice import Choice
-from rejudge.modes.seating import Arms, Seating
+from rejudge.modes.ordering import Arms, Ordering
 from rejudge.stats.resampling import Floats
 
 _YES, _NO = {"1", "x", "y", "yes", "true", "best"}, {"0", "n", "no", "false"}
@@ -23,14 +25,14 @@ class Pick(Choice):
     guidance = "You are a careful, impartial evaluator. Read all the outputs and pick the best."
 
     def describe_reply(self) -> str:
-        return 'It has the form {"best": [NUMBER]}. List several numbers only if those outputs are equally best.'
+        return self.describe_form('It has the form {"best": [NUMBER]}. List several numbers only if those outputs are equally best.')
 
     def describe_method(self, criteria: str) -> str:
         return f"picked the best of each item's outputs on {criteria}"
 
-    def build_schema(self, shown: int) -> Document:
-        number = {"type": "integer", "enum": list(range(1, shown + 1))}
-        return build_object({"best": {"type": "array", "items": number, "minItems": 1}})
+    def build_schema(self, size: int) -> Document:
+        number = {"type": "integer", "enum": list(range(1, size + 1))}
+        return build_object({"best": {"type": "array", "items": number, "minItems": 1}}, self.task.reasons)
 
     def check_arms(self, count: int, outputs_per_call: int) -> str | None:
         if count > outputs_per_call:
@@ -40,26 +42,25 @@ class Pick(Choice):
             )
         return super().check_arms(count, outputs_per_call)
 
-    def read(self, reply: Document, shown: int) -> Answer:
-        expect_keys(reply, ("best",))
-        if not isinstance(reply["best"], list) or not reply["best"]:
+    def read(self, reply: Document, size: int) -> Answer:
+        if not isinstance(listed := self.expect_choice(reply, "best"), list) or not listed:
             raise SchemaViolationError("wrong count", "`best` must list at least one output")
-        best = {expect_among(number, range(1, shown + 1)) for number in reply["best"]}
-        if len(best) < len(reply["best"]):
+        best = {expect_among(number, range(1, size + 1)) for number in listed}
+        if len(best) < len(listed):
             raise SchemaViolationError("wrong count", "`best` names an output twice")
-        return Answer(tuple((1 / len(best) if n + 1 in best else 0,) for n in range(shown)))
+        return self.add_reason(Answer(tuple((1 / len(best) if n + 1 in best else 0,) for n in range(size))), reply)
 
-    def write(self, qualities: Floats, shown: Sequence[str]) -> Document:
-        return {"best": (np.flatnonzero(qualities[:, 0] > qualities.max() - 0.005) + 1).tolist()}
+    def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
+        return self.invent_reason() | {"best": (np.flatnonzero(qualities[:, 0] > qualities.max() - 0.005) + 1).tolist()}
 
     def check_labels(self, labels: Labels) -> str | None:
         return None if labels.ratings else "a pick is measured against ratings, and it has none. Add ratings.csv."
 
-    def arrange_labelled(self, seating: Seating, labels: Labels, pairs: int) -> tuple[list[Arms], list[Arms]]:
+    def arrange_labelled(self, ordering: Ordering, labels: Labels, pairs: int) -> tuple[list[Arms], list[Arms]]:
         """As many of the labelled outputs as the scorer shows in a call."""
-        return [seating.shuffle()[: seating.protocol.outputs_per_call]], []
+        return [ordering.shuffle(ordering.present)[: ordering.protocol.outputs_per_call]], []
 
-    def lay_out_sheet(self) -> tuple[str, ...]:
+    def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
         return ("best",)
 
     def list_ratings(self) -> list[str]:
@@ -71,8 +72,8 @@ class Pick(Choice):
             row.refuse(f"`best` is {mark[:40]!r}. Write 1 beside the best output of each item, and 0 or nothing else.")
         return np.array([[float(mark in _YES) if mark else np.nan]])
 
-    def add_labels(self, labels: Labels, item_id: str, rater: str, rows: Rated, arms: Sequence[str]) -> None:
+    def add_labels(self, labels: Labels, item: Item, rater: str, rows: Rated, names: Sequence[str]) -> None:
         """Once an item has a mark, its empty cells mean "not best"."""
         best = {arm for (arm,), mark in rows if mark[0, 0]}
-        for arm in arms if best else ():
-            labels.ratings[item_id, arm][rater, "best"] = (arm in best) / len(best)
+        for arm in names if best else ():
+            labels.ratings[id_of(item), arm][rater, "best"] = (arm in best) / len(best)

@@ -6,10 +6,12 @@ import numpy as np
 
 from rejudge.errors import SchemaViolationError, name_some
 from rejudge.inputs.documents import Document
+from rejudge.inputs.dataset import Item
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import fold
 from rejudge.inputs.task import Task
-from rejudge.modes.base import Answer, build_object, expect_among, expect_keys, view_ratings
+from rejudge.modes.base import Answer, view_ratings
+from rejudge.modes.shapes import build_object, expect_among, expect_keys, expect_text
 from rejudge.modes.grade import Grade
 from rejudge.stats.agreement import count_confusion, kappa
 from rejudge.stats.resampling import Floats
@@ -34,32 +36,40 @@ class RubricGrade(Grade):
         return f"Criterion: {self.rubric.criterion}\nGive the score whose description fits best:\n{levels}"
 
     def describe_reply(self) -> str:
+        if self.task.reasons:  # a small judge quotes any placeholder that it is offered
+            return (
+                'It has the form {"reason": "...", "evidence": ["...", ...], "score": SCORE}. First give the reason, '
+                "in one or two sentences. The evidence lists quotes copied exactly from the output: at least one, "
+                "unless the output has no text."
+            )
         return (
             'It has the form {"score": SCORE, "reason": "a short justification", "evidence": ["a quote", ...]}, '
             'with at least one quote copied exactly from the output. If the output is empty, quote "(empty)".'
         )
 
-    def build_schema(self, shown: int) -> Document:
-        return build_object(
-            {
-                "score": {"type": "integer", "enum": list(self.levels)},
-                "reason": {"type": "string"},
-                "evidence": {"type": "array", "items": {"type": "string"}, "minItems": 1},
-            }
-        )
+    def find_size(self, item: Item, shown: Sequence[str]) -> int:
+        """The fewest quotes that a reply may have."""
+        return int(not self.task.reasons or bool(shown[0].strip()))
 
-    def read(self, reply: Document, shown: int) -> Answer:
+    def build_schema(self, size: int) -> Document:
+        score = {"type": "integer", "enum": list(self.levels)}
+        evidence = {"type": "array", "items": {"type": "string"}, "minItems": size}
+        if self.task.reasons:
+            return build_object({"evidence": evidence, "score": score}, reason=True)
+        return build_object({"score": score, "reason": {"type": "string"}, "evidence": evidence})
+
+    def read(self, reply: Document, size: int) -> Answer:
         expect_keys(reply, ("score", "reason", "evidence"))
-        score, reason, evidence = expect_among(reply["score"], self.levels), reply["reason"], reply["evidence"]
-        if not _is_text(reason):
-            raise SchemaViolationError("no reason")
-        if not (isinstance(evidence, list) and evidence and all(map(_is_text, evidence))):
+        score, reason = expect_among(reply["score"], self.levels), expect_text(reply["reason"])
+        if not isinstance(evidence := reply["evidence"], list) or len(evidence) < size:
             raise SchemaViolationError("no evidence", "a score that nobody can review is not a measurement")
-        return Answer(((score,),), reason, tuple(evidence))
+        quotes = tuple(expect_text(quote, "no evidence") for quote in evidence if size or quote != "")
+        return Answer(((score,),), ((reason,),), quotes)
 
-    def write(self, qualities: Floats, shown: Sequence[str]) -> Document:
+    def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
         score = self.find_level(qualities[0, 0])
-        return {"score": score, "reason": self.rubric.levels[score], "evidence": [shown[0].strip()[:60] or "(empty)"]}
+        evidence = [quote] if (quote := shown[0].strip()[:60]) else [] if self.task.reasons else ["(empty)"]
+        return {"score": score, "reason": self.rubric.levels[score], "evidence": evidence}
 
     def _find_dimension(self, rated: Sequence[str]) -> str:
         return rated[0] if len(rated) == 1 else fold(self.rubric.name)
@@ -72,25 +82,21 @@ class RubricGrade(Grade):
             return f"its ratings include {name_some(foreign)}, which the rubric has no level for. Make the two agree."
         return None
 
-    def view_labels(self, labels: Labels, item_id: str, arms: Sequence[str]) -> Floats:
-        return view_ratings(labels, item_id, arms, [self._find_dimension(labels.dimensions)])
+    def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
+        return view_ratings(labels, item, names, [self._find_dimension(labels.dimensions)])
 
-    def tally(self, values: Floats, people: Floats) -> Floats:
+    def count_agreement(self, values: Floats, people: Floats) -> Floats:
         """A confusion table against the raters' lower median. An unparsed reply disagrees with every level."""
         rated = ~np.isnan(people[:, :, 0]).all(0)
         truth = np.nanquantile(people[:, rated, 0], 0.5, axis=0, method="lower") if rated.any() else np.empty(0)
         return count_confusion(values[rated, 0], truth, np.array(self.levels, dtype=float)).ravel()
 
-    def measure(self, tallies: Floats) -> tuple[Floats, Floats]:
+    def measure(self, counts: Floats) -> tuple[Floats, Floats]:
         side = len(self.levels) + 1
-        return kappa(tallies.reshape(-1, side, side)), np.zeros(len(tallies))
+        return kappa(counts.reshape(-1, side, side)), np.zeros(len(counts))
 
     def allows_rating(self, score: float) -> bool:
         return score in self.levels
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, str) and bool(value.strip())
 
 
 def find_misquotes(evidence: Sequence[str], candidate: str) -> list[str]:

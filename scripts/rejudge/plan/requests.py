@@ -1,9 +1,11 @@
 """A request is what was asked. Its hash is the address of its verdicts."""
 
+from collections.abc import Callable
 from functools import lru_cache
+from hashlib import sha256
 from typing import NamedTuple
 
-from rejudge.hashing import canonical, hash_bytes
+from rejudge.hashing import canonical
 from rejudge.inputs.documents import Document
 from rejudge.inputs.scorer import Judge
 from rejudge.plan.prompts import Prompt
@@ -20,8 +22,7 @@ class Request(NamedTuple):
 
 
 def build_request(judge: Judge, prompt: Prompt, repeat: int = 0) -> Request:
-    before, after = _split_canonical(judge, repeat)
-    return Request(hash_bytes(before + prompt.digest.encode() + after, 32), judge, prompt, repeat)
+    return prepare_requests(judge, repeat)(prompt)
 
 
 def describe_request(judge: Judge, prompt: str, repeat: int) -> Document:
@@ -29,7 +30,12 @@ def describe_request(judge: Judge, prompt: str, repeat: int) -> Document:
 
 
 @lru_cache(maxsize=1024)
-def _split_canonical(judge: Judge, repeat: int) -> tuple[bytes, bytes]:
-    """The canonical JSON around the prompt's hash, so that it is not serialised anew for each call."""
-    before, key, after = canonical(describe_request(judge, "", repeat)).partition(b',"prompt":"')
-    return before + key, after
+def prepare_requests(judge: Judge, repeat: int) -> Callable[[Prompt], Request]:
+    """The canonical JSON around the prompt's hash is made once, rather than for each call."""
+    before, key, after = canonical(describe_request(judge, "", repeat)).decode().partition(',"prompt":"')
+    before += key
+
+    def build(prompt: Prompt) -> Request:
+        return Request(sha256(f"{before}{prompt.digest}{after}".encode()).hexdigest()[:32], judge, prompt, repeat)
+
+    return build

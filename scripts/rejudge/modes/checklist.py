@@ -1,0 +1,180 @@
+"""Checklist: each of an item's criteria is met or not, one output at a time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rejudge.errors import SchemaViolationError, name_some
+from rejudge.inputs.dataset import Criterion, Item
+from rejudge.inputs.documents import Document
+from rejudge.inputs.labels import Labels
+from rejudge.inputs.tables import Row, fold
+from rejudge.inputs.task import check_names
+from rejudge.modes.base import Answer, Mode, Rated, view_ratings
+from rejudge.modes.shapes import INVENTED_REASON, REASON_FIRST, build_object, expect_among, expect_keys, expect_text
+from rejudge.stats.agreement import count_confusion, kappa
+from rejudge.stats.resampling import Floats, divide
+
+_MARKS = dict.fromkeys(("1", "y", "yes", "true", "met", "pass"), 1.0)
+_MARKS |= dict.fromkeys(("0", "n", "no", "false", "not met", "fail"), 0.0) | {"": np.nan}
+_LEVELS = np.array([0.0, 1.0])
+
+
+class Checklist(Mode):
+    name = "checklist"
+    primary = "judge_score"
+    metric = "kappa"
+    guidance = "You are a careful, impartial evaluator. Check the output against each criterion, one at a time."
+    fewest_outputs = 1
+    levels = (0, 1)
+
+    def list_shared_criteria(self) -> tuple[Criterion, ...]:
+        return _name(self.task.criteria, 1)
+
+    def criteria_of(self, item: Item) -> Sequence[Criterion]:
+        return self.criteria + _name(item.criteria, len(self.criteria) + 1)
+
+    def bound_score(self, item: Item) -> tuple[float, float]:
+        faults = np.array([criterion.weight < 0 for criterion in self.criteria_of(item)], dtype=float)
+        return float(self.score_values(item, faults)), 1
+
+    def check_item(self, item: Item) -> str | None:
+        if not (criteria := self.criteria_of(item)):
+            return "it has no `criteria`. Give it some, or give the scorer `task.criteria`."
+        if all(criterion.weight < 0 for criterion in criteria):
+            return "all of its criteria have negative weights, so it has no score. Add one with a positive weight."
+        return check_names(criteria)
+
+    def describe_task(self) -> str:
+        return (
+            "The criteria are numbered statements about the output. A criterion is met if its statement is true, "
+            "whether it describes a merit or a fault. Decide each one by itself."
+        )
+
+    def describe_item(self, item: Item) -> str:
+        """Weights and names are not shown, so that changing one buys nothing."""
+        criteria = self.criteria_of(item)
+        listed = "\n".join(f"{number}. {criterion.text}" for number, criterion in enumerate(criteria, 1))
+        return f"\n\nCRITERIA ({len(criteria)}):\n{listed}"
+
+    def describe_reply(self) -> str:
+        return (
+            'It has the form {"verdicts": [{"criterion": NUMBER, "reason": "...", "met": true or false}, ...]}, '
+            f"with one verdict for each criterion, in order. {REASON_FIRST}"
+        )
+
+    def describe_method(self, criteria: str) -> str:
+        shared = f"{len(self.criteria)} shared {'criterion' if len(self.criteria) == 1 else 'criteria'} and "
+        return f"checked every output against {shared if self.criteria else ''}any criteria of its item"
+
+    def find_size(self, item: Item, shown: Sequence[str]) -> int:
+        return len(self.criteria) + len(item.criteria)
+
+    def build_schema(self, size: int) -> Document:
+        number = {"type": "integer", "enum": list(range(1, size + 1))}
+        verdict = build_object({"criterion": number, "reason": {"type": "string"}, "met": {"type": "boolean"}})
+        return build_object({"verdicts": {"type": "array", "items": verdict, "minItems": 1}})
+
+    def read(self, reply: Document, size: int) -> Answer:
+        expect_keys(reply, ("verdicts",))
+        if not isinstance(verdicts := reply["verdicts"], list) or len(verdicts) != size:
+            raise SchemaViolationError("wrong count", f"expected {size} verdicts")
+        found = {}
+        for verdict in verdicts:
+            expect_keys(verdict, ("criterion", "reason", "met"))
+            number = expect_among(verdict["criterion"], range(1, size + 1))
+            found[number] = _expect_truth(verdict["met"]), expect_text(verdict["reason"])
+        if len(found) < size:
+            raise SchemaViolationError("wrong count", "a criterion has two verdicts")
+        values, reasons = zip(*(found[number] for number in sorted(found)), strict=True)
+        return Answer((values,), (reasons,))
+
+    def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
+        verdicts = [
+            {"criterion": number, "reason": INVENTED_REASON, "met": quality > 0.4}
+            for number, quality in enumerate(qualities[0].tolist(), 1)
+        ]
+        return {"verdicts": verdicts}
+
+    def _find_dimensions(self, labels: Labels, criteria: Sequence[Criterion]) -> list[str]:
+        """Labels with one dimension, whatever its name, are those of a single criterion that has no name."""
+        names, rated = [fold(str(criterion.name)) for criterion in criteria], labels.dimensions
+        return list(rated) if names == ["1"] and len(rated) == 1 and not rated[0].isdigit() else names
+
+    def check_labels(self, labels: Labels) -> str | None:
+        rated, shared = labels.dimensions, self._find_dimensions(labels, self.criteria)
+        if absent := [name for name, dimension in zip(self.columns, shared, strict=True) if dimension not in rated]:
+            return (
+                f"it has no ratings of the criteria {name_some(absent)} (it rates: {name_some(rated) or 'nothing'}). "
+                "Give each criterion a rated dimension as its `name`, or rate your own with `rejudge audit`."
+            )
+        scores = {
+            score
+            for row in labels.ratings.values()
+            for (_, dimension), score in row.items()
+            if dimension in shared or dimension.isdigit()
+        }
+        if foreign := sorted(scores - {0, 1}):
+            return f"its ratings include {name_some(foreign)}, but a criterion is rated 1 (met) or 0. Convert them."
+        return None
+
+    def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
+        return view_ratings(labels, item, names, self._find_dimensions(labels, self.criteria_of(item)))
+
+    def count_agreement(self, values: Floats, people: Floats) -> Floats:
+        """Confusion tables against the raters' lower median: one for each shared criterion, one for all others."""
+        raters, met = (~np.isnan(people)).sum(0), np.nansum(people, axis=0)
+        tables = np.zeros((len(self.criteria) + 1, 3, 3))
+        for column in np.flatnonzero(raters.any(0)):
+            rated = raters[:, column] > 0
+            truth = (2 * met > raters)[rated, column].astype(float)
+            tables[min(column, len(self.criteria))] += count_confusion(values[rated, column], truth, _LEVELS)
+        return tables.ravel()
+
+    def measure(self, counts: Floats) -> tuple[Floats, Floats]:
+        """Kappa over all the criteria together.
+
+        Where some criteria are usually met and others seldom, knowing that alone earns a kappa above 0. So chance
+        is the kappa of a judge with this one's rate on each criterion, and no regard to the outputs.
+        """
+        tables = counts.reshape(len(counts), -1, 3, 3)
+        blind = divide(tables.sum(-1)[..., None] * tables.sum(-2)[..., None, :], tables.sum((-1, -2), keepdims=True))
+        return kappa(tables.sum(1)), np.nan_to_num(kappa(np.nan_to_num(blind).sum(1))).round(12).clip(0)
+
+    def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
+        """An item's own criteria go by number here, since a column serves every item."""
+        count = max([len(self.criteria_of(item)) for item in items], default=max(len(self.columns), 1))
+        return (*self.columns, *(str(number + 1) for number in range(len(self.columns), count)))
+
+    def list_ratings(self) -> list[str]:
+        return ["1", "0"]
+
+    def read_sheet(self, row: Row) -> Floats:
+        names = list(self.columns)
+        while row.has(str(len(names) + 1)) or not names:
+            names.append(str(len(names) + 1))
+        marks = [(row.text(name) or "").strip().casefold().removesuffix(".0") for name in names]
+        for name, mark in zip(names, marks, strict=True):
+            if mark not in _MARKS:
+                row.refuse(f"`{name}` is {mark[:40]!r}. Write 1 if the criterion is met, 0 if not, or leave it empty.")
+        while len(marks) > max(len(self.columns), 1) and not marks[-1]:
+            marks.pop()  # so that a row reads the same on a sheet with more columns
+        return np.array([[_MARKS[mark] for mark in marks]])
+
+    def add_labels(self, labels: Labels, item: Item, rater: str, rows: Rated, names: Sequence[str]) -> None:
+        for (name,), marks in rows:
+            for criterion, mark in zip(self.criteria_of(item), marks[0].tolist(), strict=False):
+                if not np.isnan(mark):
+                    labels.ratings[item.item_id, name][rater, fold(str(criterion.name))] = mark
+
+
+def _name(criteria: Sequence[Criterion], first: int) -> tuple[Criterion, ...]:
+    return tuple(replace(one, name=one.name or str(number)) for number, one in enumerate(criteria, first))
+
+
+def _expect_truth(value: Any) -> int:
+    if not isinstance(value, bool | str) or (word := str(value).lower()) not in ("true", "false"):
+        raise SchemaViolationError("off the scale", "`met` must be true or false")
+    return int(word == "true")
