@@ -101,7 +101,9 @@ def check_names(criteria: Sequence[Criterion]) -> str | None:
 
 def _read_shows(given: Document | list[str], origin: object) -> dict[str, str]:
     labels = given if isinstance(given, dict) else dict.fromkeys(given)
-    shows = {fold(name): (label or "").strip() or fold(name).replace("_", " ").upper() for name, label in labels.items()}
+    shows = {
+        fold(name): (label or "").strip() or fold(name).replace("_", " ").upper() for name, label in labels.items()
+    }
     if len(shows.keys() - {""}) < len(given):
         raise InputError(f"{origin}: `task.shows` has an empty or a repeated field. Name each field once.")
     if always := sorted(shows.keys() & {"source", "output"}):

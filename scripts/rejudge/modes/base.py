@@ -136,9 +136,7 @@ class Mode(ABC):
     def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
         """The labels of some outputs as raters x outputs x criteria, NaN where there is none."""
 
-    def arrange_labelled(
-        self, ordering: Ordering, labels: Labels, pairs: int
-    ) -> tuple[list[Arms], list[Arms]]:
+    def arrange_labelled(self, ordering: Ordering, labels: Labels, pairs: int) -> tuple[list[Arms], list[Arms]]:
         """The blocks of a validation run, and those of them that are shown again in another order."""
         return self.arrange(ordering), []
 
@@ -156,6 +154,10 @@ class Mode(ABC):
     def measure(self, counts: Floats) -> tuple[Floats, Floats]:
         """The metric and its value by chance, from each row of summed counts."""
         return divide(counts[:, 0], counts[:, 2]), divide(counts[:, 1], counts[:, 2])
+
+    def find_confusion(self, counts: Floats) -> Floats | None:
+        """From summed counts, the table of the judge's levels (and last, unparsed) by the people's, if it has one."""
+        return None
 
     # Rating sheets
 

@@ -143,6 +143,9 @@ class Checklist(Mode):
         blind = divide(tables.sum(-1)[..., None] * tables.sum(-2)[..., None, :], tables.sum((-1, -2), keepdims=True))
         return kappa(tables.sum(1)), np.nan_to_num(kappa(np.nan_to_num(blind).sum(1))).round(12).clip(0)
 
+    def find_confusion(self, counts: Floats) -> Floats:
+        return np.asarray(counts.reshape(-1, 3, 3).sum(0))
+
     def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
         """An item's own criteria go by number here, since a column serves every item."""
         count = max([len(self.criteria_of(item)) for item in items], default=max(len(self.columns), 1))

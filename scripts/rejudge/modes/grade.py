@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from rejudge.errors import name_some
-from rejudge.inputs.documents import Document
 from rejudge.inputs.dataset import Item
+from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row, fold
 from rejudge.modes.base import Answer, Mode, Rated, id_of, list_dimensions, view_ratings
@@ -63,7 +63,8 @@ class Grade(Mode):
     def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
         reason = {"reason": INVENTED_REASON} if self.task.reasons else {}
         return {
-            str(n + 1): reason | {name: self.find_level(quality) for name, quality in zip(self.columns, row, strict=True)}
+            str(n + 1): reason
+            | {name: self.find_level(quality) for name, quality in zip(self.columns, row, strict=True)}
             for n, row in enumerate(qualities.tolist())
         }
 

@@ -6,14 +6,14 @@ from statistics import fmean
 
 import numpy as np
 
-from rejudge.inputs.documents import Document
 from rejudge.inputs.dataset import Item
+from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
 from rejudge.modes.base import Answer, Rated, id_of
-from rejudge.modes.shapes import build_object, expect_among
 from rejudge.modes.choice import Choice
 from rejudge.modes.ordering import Arms, Ordering, list_rounds
+from rejudge.modes.shapes import build_object, expect_among
 from rejudge.stats.resampling import Floats, mean_present
 
 _ANSWERS = {"1": Answer(((1,), (0,))), "2": Answer(((0,), (1,))), "tie": Answer(((0.5,), (0.5,)))}
@@ -28,7 +28,9 @@ class Pairwise(Choice):
     rated_at_once = 2
 
     def describe_reply(self) -> str:
-        return self.describe_form('It is {"better": "1"}, {"better": "2"} or, only if they are equally good, {"better": "tie"}.')
+        return self.describe_form(
+            'It is {"better": "1"}, {"better": "2"} or, only if they are equally good, {"better": "tie"}.'
+        )
 
     def describe_method(self, criteria: str) -> str:
         return f"chose the better of each pair of outputs on {criteria}"

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from rejudge.errors import SchemaViolationError
-from rejudge.inputs.documents import Document
 from rejudge.inputs.dataset import Item
+from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
 from rejudge.modes.base import Answer, Rated, id_of
-from rejudge.modes.shapes import build_object, expect_among
 from rejudge.modes.choice import Choice
 from rejudge.modes.ordering import Arms, Ordering
+from rejudge.modes.shapes import build_object, expect_among
 from rejudge.stats.resampling import Floats
 
 _YES, _NO = {"1", "x", "y", "yes", "true", "best"}, {"0", "n", "no", "false"}
@@ -25,7 +25,9 @@ class Pick(Choice):
     guidance = "You are a careful, impartial evaluator. Read all the outputs and pick the best."
 
     def describe_reply(self) -> str:
-        return self.describe_form('It has the form {"best": [NUMBER]}. List several numbers only if those outputs are equally best.')
+        return self.describe_form(
+            'It has the form {"best": [NUMBER]}. List several numbers only if those outputs are equally best.'
+        )
 
     def describe_method(self, criteria: str) -> str:
         return f"picked the best of each item's outputs on {criteria}"

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from rejudge.errors import SchemaViolationError, name_some
-from rejudge.inputs.documents import Document
 from rejudge.inputs.dataset import Item
+from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import fold
 from rejudge.inputs.task import Task
 from rejudge.modes.base import Answer, view_ratings
-from rejudge.modes.shapes import build_object, expect_among, expect_keys, expect_text
 from rejudge.modes.grade import Grade
+from rejudge.modes.shapes import build_object, expect_among, expect_keys, expect_text
 from rejudge.stats.agreement import count_confusion, kappa
 from rejudge.stats.resampling import Floats
 
@@ -94,6 +94,9 @@ class RubricGrade(Grade):
     def measure(self, counts: Floats) -> tuple[Floats, Floats]:
         side = len(self.levels) + 1
         return kappa(counts.reshape(-1, side, side)), np.zeros(len(counts))
+
+    def find_confusion(self, counts: Floats) -> Floats:
+        return counts.reshape(len(self.levels) + 1, -1)
 
     def allows_rating(self, score: float) -> bool:
         return score in self.levels

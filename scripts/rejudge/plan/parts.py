@@ -1,6 +1,8 @@
 """The fields under `task.shows`, as the text that a judge or a rater reads."""
 
+import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,7 +10,7 @@ from rejudge.errors import InputError, name_some
 from rejudge.inputs.dataset import Item
 from rejudge.inputs.messages import read_transcript
 from rejudge.inputs.runs import Output
-from rejudge.inputs.tables import Row, fold
+from rejudge.inputs.tables import Row
 
 
 class Part(NamedTuple):
@@ -43,10 +45,13 @@ def render_shown(fields: Iterable[str], item: Item, outputs: Iterable[Output | N
 
 def _render_field(where: str, cells: Mapping[str, Any], field: str) -> str | None:
     row = Row(Path(where), f"`{field}`", dict(cells))
-    if (cell := row.parsed(field)) is None or cell == "":
+    if (cell := row.get(field)) is None or cell == "":
         return None
-    if fold(field) == "messages":
+    if field == "messages":
         return read_transcript(row)
+    if isinstance(cell, str) and re.match(r'\s*\[\s*["{\]]', cell):  # a list, as a CSV file has to hold it
+        with suppress(InputError):
+            cell = row.parsed(field)
     entries = [_render_entry(row, field, entry) for entry in (cell if isinstance(cell, list | tuple) else [cell])]
     if len(entries) == 1:  # a table's one cell and a list of one are the same
         return entries[0]
@@ -57,5 +62,7 @@ def _render_field(where: str, cells: Mapping[str, Any], field: str) -> str | Non
 def _render_entry(row: Row, field: str, entry: object) -> str:
     """An object's texts stand as they are, without JSON's escapes, so that the judge can quote them."""
     if isinstance(entry, dict):
-        return "\n".join(f"{row.as_text(field, key)}: {row.as_text(field, entry[key])}" for key in sorted(entry, key=str))
+        return "\n".join(
+            f"{row.as_text(field, key)}: {row.as_text(field, entry[key])}" for key in sorted(entry, key=str)
+        )
     return row.as_text(field, entry)

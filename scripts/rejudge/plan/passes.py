@@ -120,7 +120,9 @@ def _check_design(scorer: JudgeScorer, mode: Mode, judging_set: JudgingSet) -> N
     fullest = min(range(items), key=lambda item: judging_set.outputs[item].count(None))
     blocks = len(mode.arrange(judging_set.order(fullest, protocol))) * meetings
     again = protocol.noise_check_fraction + (1 if protocol.both_orders else protocol.position_check_fraction)
-    check_calls(scorer, round(blocks * (1 + again) * (protocol.judges_per_item or len(scorer.judges)) / len(scorer.judges)))
+    check_calls(
+        scorer, round(blocks * (1 + again) * (protocol.judges_per_item or len(scorer.judges)) / len(scorer.judges))
+    )
     if protocol.pair_fraction < 1 and meetings < min(2, items):
         raise InputError(
             f"{scorer.path}: `protocol.pair_fraction` leaves one item a pair, and so no interval. Raise it."

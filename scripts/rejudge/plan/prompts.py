@@ -155,5 +155,5 @@ def _seal(label: str, kind: str, text: str) -> str:
     return f"{label}:\n<{tag}>{text}</{tag}>\n\n"
 
 
-def Sheet(question: Question, source: str, texts: Sequence[str]) -> ItemPrompts:  # noqa: N802
+def Sheet(question: Question, source: str, texts: Sequence[str]) -> ItemPrompts:
     return ItemPrompts(question, Item("", source), texts)
