@@ -38,7 +38,7 @@ def _check_file(path: Path, top: Path) -> Iterator[str]:
             decode(path.name, content, str(path))
     elif is_pack(path.name):
         pack = Pack(str(path))
-        for hashes, content in zip(pack.read_names(), pack.read_rows(range(pack.size)), strict=True):
+        for hashes, content in zip(pack.read_names(), pack.read_contents(range(pack.size)), strict=True):
             yield (name := join_name(*hashes))
             decode(name, content, f"{pack.path}#{name}")
     elif not path.is_relative_to(top / _BATCHES):

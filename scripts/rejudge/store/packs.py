@@ -8,8 +8,8 @@ import hashlib
 import os
 import sys
 from array import array
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
@@ -95,17 +95,24 @@ class Pack:
             handle.seek(self._offsets[-1] + _SKIPPED_FRAME.size)
             return _NAME.iter_unpack(handle.read(self.size * _NAME.size))
 
-    def read_rows(self, rows: Iterable[int]) -> Iterator[bytes]:
-        """The verdicts in these rows, which must not descend."""
-        start = end = 0
+    def read_rows(self, rows: Sequence[int]) -> Iterator[bytes]:
+        """The verdicts in these ascending rows, several at a time, each with a line end."""
+        done = 0
         with self._reading() as handle:
-            for row in rows:
-                if row >= end:
-                    block = bisect_right(self._rows, row)
-                    start, end = self._rows[block - 1], self._rows[block]
-                    first, last = self._offsets[block - 1], self._offsets[block]
-                    lines = zstd.decompress(os.pread(handle.fileno(), last - first, first)).split(b"\n")
-                yield lines[row - start]
+            while done < len(rows):
+                block = bisect_right(self._rows, rows[done])
+                (start, end), (first, last) = self._rows[block - 1 : block + 1], self._offsets[block - 1 : block + 1]
+                content = zstd.decompress(os.pread(handle.fileno(), last - first, first))
+                wanted = rows[done : bisect_left(rows, end, done)]
+                if len(wanted) < end - start:
+                    lines = content.split(b"\n")
+                    content = b"".join([lines[row - start] + b"\n" for row in wanted])
+                yield content
+                done += len(wanted)
+
+    def read_contents(self, rows: Sequence[int]) -> Iterator[bytes]:
+        """The same verdicts, one at a time."""
+        return (content for lines in self.read_rows(rows) for content in lines.split(b"\n")[:-1])
 
     @contextmanager
     def _reading(self) -> Iterator[FileIO]:

@@ -2,19 +2,18 @@
 
 import json
 import os
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from hashlib import sha256
 from itertools import chain
 from pathlib import Path
-from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
 from rejudge.errors import StoreError
 from rejudge.files import write_atomically
 from rejudge.hashing import canonical, hash_bytes
 from rejudge.store.index import LOOSE, Index
-from rejudge.store.layout import NAME, PACKS, is_pack, list_folder, refuse_broken_link, split_name, walk
+from rejudge.store.layout import NAME, PACKS, is_pack, list_folder, refuse_broken_link, walk
 from rejudge.store.packs import Pack
 
 if TYPE_CHECKING:
@@ -61,15 +60,19 @@ def read_loose(path: str) -> bytes | None:
         raise _damaged(path, error.strerror) from None
 
 
+def _parse(content: bytes, where: str) -> Verdict:
+    fields = json.loads(content.decode())
+    if (version := fields.pop("format")) > FORMAT:
+        raise StoreError(f"{where}: it has format {version}, from a later rejudge. Upgrade rejudge.")
+    return Verdict(**fields)
+
+
 def decode(name: str, content: bytes, where: str) -> Verdict:
     """Refuses content that is not what its name says."""
     try:
         if hash_bytes(content) != name[33:49]:
             raise ValueError("its content does not match its name")
-        fields = json.loads(content.decode())
-        if (version := fields.pop("format")) > FORMAT:
-            raise StoreError(f"{where}: it has format {version}, from a later rejudge. Upgrade rejudge.")
-        verdict = Verdict(**fields)
+        verdict = _parse(content, where)
         if hash_bytes(canonical(verdict.asked), 32) != name[:32]:
             raise ValueError("it answers another request than its name says")
         if b"\n" in content:
@@ -85,25 +88,24 @@ class Store:
     def __init__(self, folder: Path, only: Iterable[str] | None = None) -> None:
         """With `only`, the store shows no verdict but those named."""
         self.folder = folder
-        self._only = None if only is None else {split_name(name) for name in only if NAME.fullmatch(name)}
-        self._index = Index()
+        self._index = Index(None if only is None else list(filter(NAME.fullmatch, only)))
         self._moved: dict[str, str] = {}  # the folders of files that are not where `write` puts them
-        self._packs: list[Pack] = []
-        self._starts = [0]  # the place of each pack's first verdict, and of the next pack's
-        self._opened: set[str] = set()
-        self._adding = Lock()
+        self._opened: set[str] = set()  # the names of packs
+        self._seen = sha256()
         self._unsynced: list[str] = []
         self.scan()
+        # Two stores that had the same state when they were opened held the same verdicts. It costs no lookup.
+        self.state = self._seen.hexdigest()[:32]
 
     def scan(self, request: str = "") -> None:
         """Look for new verdicts: everywhere, or where one request's would be written or packed."""
         for folder, names, others in walk(self.folder / request[:2]):
             usual = folder[-2:] if folder[:-3] == str(self.folder) else None
+            self._seen.update("".join(names).encode())
             for name in names:
-                if self._only is None or split_name(name) in self._only:
-                    self.add(name)
-                    if name[:2] != usual:
-                        self._moved[name] = folder
+                self._index.add_loose(name)
+                if name[:2] != usual:
+                    self._moved[name] = folder
             self._open_packs(folder, others)
         # Last, because a pack appears before its loose files go: in another order a verdict could be missed.
         self._open_new_packs()
@@ -112,20 +114,15 @@ class Store:
         self._open_packs(folder := f"{self.folder}/{PACKS}", list_folder(folder))
 
     def _open_packs(self, folder: str, names: Iterable[str]) -> None:
-        with self._adding:
-            for name in names:
-                if name not in self._opened and is_pack(name):
-                    pack, start = Pack(f"{folder}/{name}"), self._starts[-1]
-                    entries, only = enumerate(pack.read_names(), start), self._only
-                    self._packs.append(pack)
-                    self._starts.append(start + pack.size)
-                    self._index.extend(entries if only is None else (e for e in entries if e[1] in only))
-                    self._opened.add(name)
+        for name in names:
+            if name not in self._opened and is_pack(name):
+                self._index.add_pack(Pack(f"{folder}/{name}"))
+                self._opened.add(name)
+                self._seen.update(name[:32].encode())
 
-    def add(self, name: str) -> bool:
-        """Note a verdict that exists. Returns whether it is news."""
-        with self._adding:
-            return self._index.add_loose(name)
+    def add(self, name: str) -> None:
+        """Note a verdict that another process has written."""
+        self._index.add_loose(name)
 
     def __contains__(self, request: str) -> bool:
         return bool(self._index.names(request))
@@ -151,7 +148,8 @@ class Store:
         """A loose verdict's path, or `<pack>#<name>`."""
         if (place := self._index.find_place(name)) == LOOSE:
             return self._locate_loose(name)
-        return f"{self._packs[bisect_right(self._starts, place) - 1].path}#{name}"
+        pack, _ = next(self._index.find_rows([place]))
+        return f"{pack.path}#{name}"
 
     def _locate_loose(self, name: str) -> str:
         return f"{self._moved[name]}/{name}" if name in self._moved else f"{self.folder}/{name[:2]}/{name}"
@@ -163,24 +161,30 @@ class Store:
     def read_file(self, name: str) -> Verdict:
         return decode(name, self._read_content(name), self.locate(name))
 
+    def read_many(self, names: Iterable[str]) -> Iterator[Verdict]:
+        """Each verdict once, in the order that is fastest. Unlike `read_table` it needs no polars."""
+        places = set()
+        for name in dict.fromkeys(names):
+            if (place := self._index.find_place(name)) == LOOSE:
+                yield self.read_file(name)
+            else:
+                places.add(place)
+        for pack, rows in self._index.find_rows(sorted(places)):
+            yield from (_parse(content, pack.path) for content in pack.read_contents(rows))
+
     def read_table(self, names: Iterable[str]) -> "pl.DataFrame":
         """A row per name, in order. For many verdicts this is many times faster than `read_file`."""
         from rejudge.store.table import build_table
 
         listed = list(names)
-        places = list(map(self._index.find_place, listed))
-        order = sorted(range(len(listed)), key=places.__getitem__)
-        packed = [places[at] for at in order if places[at] != LOOSE]
-        loose = self._read_checked(listed[at] for at in order[len(packed) :])
-        table = build_table(listed, order, chain(self._read_packed(packed), loose))
+        table = build_table(listed, list(map(self._index.find_place, listed)), self._read_packed, self._read_checked)
         for name in table.filter(table["format"] > FORMAT)["name"]:
             self.read_file(name)  # says what to do about it
         return table.drop("format")
 
-    def _read_checked(self, names: Iterable[str]) -> Iterator[bytes]:
-        for name in names:
-            decode(name, content := self._read_content(name), self._locate_loose(name))
-            yield content
+    def _read_checked(self, name: str) -> bytes:
+        decode(name, content := self._read_content(name), self._locate_loose(name))
+        return content + b"\n"
 
     def _read_content(self, name: str) -> bytes:
         if (place := self._index.find_place(name)) == LOOSE:
@@ -189,17 +193,10 @@ class Store:
             self._open_new_packs()
             if (place := self._index.find_place(name)) == LOOSE:
                 raise StoreError(f"{path}: this verdict is gone. Restore it from git, or build again to pay for it.")
-        (content,) = self._read_packed([place])
-        return content
+        return b"".join(self._read_packed([place]))[:-1]
 
     def _read_packed(self, places: Sequence[int]) -> Iterator[bytes]:
-        """`places` must not descend."""
-        done = 0
-        while done < len(places):
-            number = bisect_right(self._starts, places[done]) - 1
-            start, end = self._starts[number], bisect_right(places, self._starts[number + 1] - 1)
-            yield from self._packs[number].read_rows([place - start for place in places[done:end]])
-            done = end
+        return (lines for pack, rows in self._index.find_rows(places) for lines in pack.read_rows(rows))
 
     def write(self, request: str, verdict: Verdict) -> str:
         """One line with no line end, so that no checkout converts it and `sha256sum` confirms its name."""
@@ -208,7 +205,7 @@ class Store:
         name = f"{request}.{hash_bytes(content)}.json"
         self._write(path := self._locate_loose(name), content)
         self._unsynced.append(path)
-        self.add(name)
+        self._index.add_loose(name)
         return name
 
     def check_writable(self) -> None:
