@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from rejudge.store.checking import check_store
-from support.study import ROOT, Study
+from support.study import LUNA, QWEN, ROOT, Study
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 2000\n"
 
@@ -58,14 +58,13 @@ def test_branches_merge_whichever_of_them_packed(study, server, other_packs):
         subprocess.run(["git", *who, *arguments], cwd=study.root, check=True, capture_output=True)
 
     def commit(judge, packs):
-        study.scorer(judge, judges=[{"name": "j", "provider": "lab", "model": judge, "family": judge} | free])
+        study.scorer(judge, judges=[each | {"model": each["model"] + judge} for each in (LUNA, QWEN)])
         study.build(scorers=judge)
         if packs:
             study.rejudge("pack")
         git("add", "-A", "data/judge-verdicts", "data/scorers")
         git("commit", "-m", judge)
 
-    free = {"price": {"input": 0, "output": 0}}
     (study.root / "data/scorers/s.yaml").unlink()
     shutil.copy(ROOT / ".gitattributes", study.root)
     git("init", "-b", "main")

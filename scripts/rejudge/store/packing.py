@@ -89,9 +89,6 @@ def _write_packs(folder: Path, blocks: Iterator[Block]) -> list[Path]:
                 writer = PackWriter(handle)
                 while block and writer.add(block):
                     block = next(blocks, None)
-                if not handle.tell():  # a reply too large for any pack stays loose
-                    block = next(blocks, None)
-                    continue
                 writer.finish()
                 handle.flush()
                 os.fsync(handle)

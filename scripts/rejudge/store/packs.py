@@ -44,7 +44,7 @@ class Block(NamedTuple):
 def compress_blocks(verdicts: Iterable[tuple[str, bytes]]) -> Iterator[Block]:
     """From names and contents. A block has a checksum, against damage after its pack was opened."""
     compressor = zstd.ZstdCompressor(options={zstd.CompressionParameter.checksum_flag: 1})
-    verdicts = iter(verdicts)
+    verdicts = (verdict for verdict in verdicts if len(verdict[1]) <= MAX_BYTES // 2)  # so any block fits in a pack
     while True:
         names, lines = bytearray(), bytearray()
         for name, content in verdicts:
