@@ -1,6 +1,6 @@
 """The names of all verdicts in 28 bytes each, where a dict of strings takes 370, and where each verdict lies."""
 
-from binascii import unhexlify
+from binascii import crc32, unhexlify
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from struct import Struct
@@ -34,7 +34,7 @@ class Index:
         hashes = request, content = split_name(name)
         if self._only is None or hashes in self._only:
             with self._changing:
-                at = self._buckets[bucket := hash(request) & _MASK].find(request + content)
+                at = self._buckets[bucket := crc32(request) & _MASK].find(request + content)
                 if at < 0 or at % _SIZE:
                     self._buckets[bucket] += _ENTRY.pack(request, content, LOOSE)
 
@@ -51,7 +51,7 @@ class Index:
                 self._starts.append(start + pack.size)
                 for place, (request, content) in entries:
                     if only is None or (request, content) in only:
-                        buckets[hash(request) & _MASK] += encode(request, content, place)
+                        buckets[crc32(request) & _MASK] += encode(request, content, place)
                 del self._waiting[0]  # only now, so that another thread waits rather than miss a verdict
 
     def find_place(self, name: str) -> int:
@@ -59,7 +59,7 @@ class Index:
         if self._waiting:
             self._enter_packs()
         key = unhexlify(name[:32] + name[33:49])
-        bucket = self._buckets[hash(key[:16]) & _MASK]
+        bucket = self._buckets[crc32(key[:16]) & _MASK]
         at = bucket.rfind(key)
         while at > 0 and at % _SIZE:  # the bytes of two neighbours spell it
             at = bucket.rfind(key, 0, at + len(key) - 1)
@@ -78,7 +78,7 @@ class Index:
         if self._waiting:
             self._enter_packs()
         key = unhexlify(request)
-        bucket = self._buckets[hash(key) & _MASK]
+        bucket = self._buckets[crc32(key) & _MASK]
         if (at := bucket.find(key)) < 0:
             return ()
         if not at % _SIZE and bucket.find(key, at + _SIZE) < 0:  # the usual case, met once a call
@@ -87,7 +87,7 @@ class Index:
         return tuple(join_name(key, content) for content in sorted(contents))
 
     def requests(self) -> Iterator[str]:
-        """In no particular order."""
+        """In an order that depends on the requests alone."""
         self._enter_packs()
         for bucket in self._buckets:
-            yield from {request.hex() for request, _, _ in _ENTRY.iter_unpack(bucket)}
+            yield from sorted({request.hex() for request, _, _ in _ENTRY.iter_unpack(bucket)})

@@ -20,7 +20,7 @@ _FIELDS = pl.Schema(
         "bought_on": pl.String(),
     }
 )
-_CHUNK_BYTES = 1_000_000  # parsed at a time, so that the JSON is never in memory whole
+_CHUNK_BYTES = 4_000_000  # parsed at a time, so that the JSON is never in memory whole
 # An escaped backslash, a whole surrogate pair, or half of one, as in a reply that was cut off inside an emoji.
 _SURROGATES = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")
 
