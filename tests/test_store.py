@@ -9,6 +9,7 @@ import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
+from pathlib import Path
 
 import jsonschema
 import polars as pl
@@ -228,3 +229,15 @@ def test_the_index_is_small_and_is_not_fooled_by_regular_names():
 def test_opening_and_packing_a_store_import_nothing_heavy():
     script = "import sys, rejudge.store.packing; assert not {'polars', 'numpy', 'jsonschema'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_verdict_is_written_although_packing_has_just_removed_its_folder(tmp_path, monkeypatch):
+    makedirs = os.makedirs
+
+    def make_and_lose(folder, **options):
+        makedirs(folder, **options)
+        Path(folder).rmdir()
+        monkeypatch.undo()
+
+    monkeypatch.setattr(os, "makedirs", make_and_lose)
+    assert fill(tmp_path, [1]) == list_all(tmp_path)

@@ -200,8 +200,11 @@ class Store:
 
     def write(self, request: str, verdict: Verdict) -> str:
         """One line with no line end, so that no checkout converts it and `sha256sum` confirms its name."""
-        fields = {key: value for key, value in verdict._asdict().items() if value or key not in Verdict._field_defaults}
-        content = canonical({"format": FORMAT, **fields})
+        fields = dict(zip(Verdict._fields, verdict, strict=True), format=FORMAT)
+        for key in Verdict._field_defaults:
+            if not fields[key]:
+                del fields[key]
+        content = canonical(fields)
         name = f"{request}.{hash_bytes(content)}.json"
         self._write(path := self._locate_loose(name), content)
         self._unsynced.append(path)
@@ -213,13 +216,13 @@ class Store:
         self._write(probe := self.folder / f".{os.urandom(8).hex()}.tmp", b" " * 4096)
         probe.unlink()
 
-    def _write(self, path: Path | str, content: bytes) -> None:
+    def _write(self, path: Path | str, content: bytes, retries: int = 3) -> None:
         try:
-            for _ in range(3):  # packing removes empty folders, perhaps this one just after it was made
-                with suppress(FileNotFoundError, FileExistsError):
-                    return write_atomically(path, content)
             write_atomically(path, content)
         except OSError as error:
+            if retries and isinstance(error, FileNotFoundError | FileExistsError):
+                # Packing removes empty folders, and may have removed this one just after it was made.
+                return self._write(path, content, retries - 1)
             raise StoreError(
                 f"{self.folder}: a verdict cannot be written ({error.strerror}), so buying has stopped. "
                 "Free some space or make the folder writable, then run the same command again."
