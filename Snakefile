@@ -1,7 +1,7 @@
 # rejudge: re-measure frozen model outputs with LLM judges.
 #
-# Reads config/ and data/ from the working directory. For each scorer that is out of date, the target writes a ticket
-# under .rejudge/<kind>/<scorer>/<invocation>/; buying turns it into receipts, and those into results at fixed paths.
+# Reads config/ and data/. Each stage lies in a folder named by a hash of its inputs and of the code that derives it,
+# so a file that exists is current. The last stage copies the results to fixed paths under data/.
 
 import sys
 from pathlib import Path
@@ -14,42 +14,49 @@ min_version("9.27")
 if (Path(str(workflow.current_basedir)) / "scripts" / "rejudge").is_dir():
     sys.path.insert(0, str(Path(str(workflow.current_basedir)) / "scripts"))
 
-from rejudge.workflow.front import Front, start_job
+from rejudge.workflow.graph import Graph
 
-front = Front(config, workflow)
+graph = Graph.of(config, workflow, ancient)
+
+PASS = ".rejudge/{kind}/{scorer}/{set_id}/{pass_id}"  # the texts; the question, the judges and the protocol
+PURCHASE = PASS + "/{purchase}"  # the verdicts that the store holds for them
+TABLE = PURCHASE + "/{table_id}"  # the code that reads those
+SUMMARY = TABLE + "/{summary_id}"  # labels, ratings and the code of the statistics
+REPORT = SUMMARY + "/{report_id}"  # the code that draws the page
 
 
-include: "rules/buy.smk"
-include: "rules/results.smk"
+include: "rules/judge.smk"
+include: "rules/summarise.smk"
+include: "rules/publish.smk"
 
 
 # Judged runs, summary and report of every judge scorer.
 rule judged_runs:
     default_target: True
     input:
-        front.judged_runs,
+        graph.judged_runs,
 
 
 rule validation_runs:
     """Each judge, measured against people's labels."""
     input:
-        front.validation_runs,
+        graph.validation_runs,
 
 
 rule rescored_runs:
     """Derived runs of every code scorer."""
     input:
-        front.rescored_runs,
+        graph.rescored_runs,
 
 
 rule check:
     """Fail unless the judges are validated and hold, and every threshold is met. Buys nothing."""
     input:
-        summaries=front.checked_results,
+        summaries=graph.checked_results,
     log:
         ".rejudge/check.log",
     localrule: True
     params:
-        job=start_job,
+        job=graph.start_job,
     shell:
-        "{params.job} check {log:q} {input.summaries:q}"
+        "{params.job} check - - {log:q} {input.summaries:q}"

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rejudge.inputs.dataset import Item
-from rejudge.score.code import load_metric
+from rejudge.score.metrics import WITH_REFERENCES
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def test_rouge_l_is_the_longest_common_subsequence(one, other):
         )
 
     item = Item("i", "", (" ".join(other),))
-    metric = load_metric(type("Scorer", (), {"source": None, "metric": "rougel"}), [item])
+    metric = WITH_REFERENCES["rougel"]
     assert metric(" ".join(one), item) == 2 * longest(one, other) / max(len(one) + len(other), 1)
 
 

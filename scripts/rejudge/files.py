@@ -6,7 +6,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,10 +21,12 @@ BUNDLE = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.par
 
 SNAKEFILE = str(BUNDLE / "Snakefile")
 
-_RESERVED = re.compile(r"summary\.json|report\.html|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_RESERVED = re.compile(
+    r"(summary|origin)\.json|report\.html|files\.lock|.*\.parquet|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE
+)
 
 
-def write_atomically(path: Path | str, content: bytes | str, *, durably: bool = False) -> None:
+def write_atomically(path: Path | str, content: bytes | str | Iterator[bytes], *, durably: bool = False) -> None:
     """After a kill the file is whole or as it was; with `durably`, after a power cut too."""
     folder = os.path.dirname(path) or "."
     temporary = f"{folder}/.{os.urandom(8).hex()}.tmp"
@@ -32,12 +34,13 @@ def write_atomically(path: Path | str, content: bytes | str, *, durably: bool = 
         os.makedirs(folder, exist_ok=True)
     try:
         with open(temporary, "wb") as handle:
-            handle.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+            content = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+            handle.writelines([content] if isinstance(content, bytes) else content)
             if durably:
                 handle.flush()
                 os.fsync(handle)
         os.replace(temporary, path)
-    except OSError:
+    except BaseException:
         Path(temporary).unlink(missing_ok=True)
         raise
 
@@ -46,11 +49,15 @@ def write_folder(folder: Path, files: Mapping[str, str]) -> None:
     """Make a folder of derived files hold these and nothing else."""
     for name, content in files.items():
         write_atomically(folder / name, content)
+    remove_others(folder, {folder / name for name in files})
+
+
+def remove_others(folder: Path, kept: Collection[Path]) -> None:
     for path in sorted(folder.rglob("*"), reverse=True):
         if path.is_dir() and not path.is_symlink():
             if not any(path.iterdir()):
                 path.rmdir()
-        elif path.relative_to(folder).as_posix() not in files:
+        elif path not in kept:
             path.unlink()
 
 

@@ -14,13 +14,16 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 
 import yaml
 from rejudge.buy.ledger import Ledger
 from rejudge.cli.main import main
 from rejudge.store.verdicts import Store
-from rejudge.workflow import front, jobs
+from rejudge.workflow import jobs
+from rejudge.workflow.compat import Launch
+from rejudge.workflow.graph import Graph
+from rejudge.workflow.invocation import Invocation
+from rejudge.workflow.locks import FILES_LOCK, name_locks
 
 ROOT = Path(__file__).parents[2]
 PRICE = {"input": 2, "output": 10}
@@ -57,6 +60,27 @@ def wait_for(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.002)
+
+
+def run_jobs(located):
+    """Each job of a build whose output is not there, in the order of the rules. Returns whether one failed."""
+    build, stages = located.build, located.stages
+    table, summary, page = stages.table, stages.summary, [stages.page] if stages.page else []
+    manifest = Path(f"data/judging-sets/{build.set_id}.json")
+    if build.kind == "rescored":
+        steps = [("score_with_code", table, [table, table.with_name(FILES_LOCK)])]
+    else:
+        steps = [("freeze_set", manifest, [manifest])]
+        steps += [("buy_verdicts", lock, [lock]) for lock in name_locks(stages.purchase)]
+        steps += [("read_verdicts", table, [table])]
+    steps += [("summarise", summary, [table, summary, stages.files])]
+    steps += [("render_report", path, [table, summary, path]) for path in page]
+    steps = [step for step in steps if not step[1].exists()]
+    steps += [] if located.was_published else [("publish", None, [table, summary, *page])]
+    return any(
+        jobs.main(".", job, build.kind, build.name, str(stages.purchase / f"{n}.log"), *map(str, paths))
+        for n, (job, _, paths) in enumerate(steps)
+    )
 
 
 class Study:
@@ -182,16 +206,17 @@ class Study:
         """The rules' own functions and jobs in this process, for tests of what they do rather than of when."""
 
         def run():
-            planner = front.Front(settings, SimpleNamespace(output_settings=SimpleNamespace(dryrun=preview)))
-            getattr(planner, target)(None)
-            atexit.unregister(front._close)
-            failed = 0
-            for decision in () if preview else [d for d in planner._decisions.values() if not d.current]:
-                ticket, receipt = str(decision.ticket), str(decision.ticket.with_name("receipt"))
-                bought = [jobs.main("buy", f"{ticket}.log", ticket, str(n), receipt) for n in range(decision.shards)]
-                failed |= any(bought) or jobs.main("results", str(decision.folder / "results.log"), ticket)
-            planner.close()
-            return int(failed)
+            graph = Graph(settings, Path(), lambda: Launch(preview, not preview))
+            invocation = graph.invocation
+            atexit.unregister(Invocation.close)
+            try:
+                getattr(graph, target)(None)
+                return max((int(run_jobs(found)) for found in invocation.located.values() if not preview), default=0)
+            except SystemExit:
+                invocation.located.clear()
+                raise
+            finally:
+                invocation.close()
 
         return self._capture(run).expect(code)
 

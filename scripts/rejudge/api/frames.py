@@ -1,4 +1,4 @@
-"""Derived runs as a polars frame."""
+"""Results as polars frames."""
 
 from pathlib import Path
 
@@ -7,7 +7,18 @@ import polars
 
 from rejudge.inputs.project import Project
 from rejudge.score.derived import read_runs
-from rejudge.workflow.records import find_results
+from rejudge.score.judgements import Judgements
+from rejudge.workflow.origin import find_results
+
+
+def _find_folder(scorer: str | Path, project: str | Path) -> Path:
+    is_folder = isinstance(scorer, Path) or "/" in scorer
+    return Path(scorer) if is_folder else find_results(Project(Path(project)), str(scorer))
+
+
+def load_judgements(scorer: str | Path, project: str | Path = ".") -> polars.DataFrame:
+    """The judgement table, from a scorer's id or a folder of results. By id, results that are stale are refused."""
+    return Judgements.load(_find_folder(scorer, project) / "judgements.parquet").rows
 
 
 def load_judged_run(scorer: str | Path, project: str | Path = ".") -> polars.DataFrame:
@@ -15,8 +26,7 @@ def load_judged_run(scorer: str | Path, project: str | Path = ".") -> polars.Dat
 
     The columns are `arm`, `item_id`, the primary score, `judge.<name>` and `dimension.<name>` for each, and `status`.
     """
-    is_folder = isinstance(scorer, Path) or "/" in scorer
-    scores = read_runs(Path(scorer) if is_folder else find_results(Project(Path(project)), str(scorer)))
+    scores = read_runs(_find_folder(scorer, project))
     tables = {scores.primary: scores.values}
     if scores.observed is not None:
         tables = {scores.primary: scores.observed, "adjusted": scores.values}

@@ -1,8 +1,5 @@
 """What an audit says: whether each judge holds, how far it is from people, and the corrected means."""
 
-from collections.abc import Iterator
-from itertools import combinations
-
 import numpy as np
 
 from rejudge.audit.ratings import Audit
@@ -10,9 +7,10 @@ from rejudge.gate.agreement import Unit, beats_chance, measure_agreement
 from rejudge.gate.gate import FEWEST_ITEMS, Standing
 from rejudge.inputs.documents import Document
 from rejudge.inputs.scorer import JudgeScorer
-from rejudge.plan.passes import Pass
-from rejudge.score.projection import Projection
+from rejudge.plan.passes import MAIN, Pass
+from rejudge.score.judgements import Judgements
 from rejudge.score.table import Scores
+from rejudge.score.units import list_units
 from rejudge.stats.ppi import correct_mean, rank_corrected
 from rejudge.stats.resampling import Floats, Ints, estimate_means, mean_present
 
@@ -22,14 +20,16 @@ _MOST_UNASKED = 0.1
 
 
 def find_in_audit(
-    projection: Projection, scores: Scores, audit: Audit, standing: Standing
+    plan: Pass, judgements: Judgements, scores: Scores, audit: Audit, standing: Standing
 ) -> tuple[Document, Document]:
     """The summary's `audit`, and what each arm gains."""
-    plan = projection.plan
     people, groups = _tabulate_people(plan, scores, audit), scores.groups
     judges = {}
-    for index, judge in enumerate(plan.judges):
-        agreement = measure_agreement(plan.mode, plan.judging_set, audit.labels, _list_units(projection, audit, index))
+    order = {item: place for place, item in enumerate(audit.items)}
+    for judge in plan.judges:
+        units = list_units(judgements, plan.judging_set, judge.name, [MAIN], order)
+        parsed = sorted((Unit(*u) for u in units if not np.isnan(u.values).any()), key=lambda unit: order[unit.item])
+        agreement = measure_agreement(plan.mode, plan.judging_set, audit.labels, parsed)
         gaps = scores.by_judge[judge.name] - people
         own = np.array([run.is_of_family(judge.family) for run in plan.judging_set.runs])
         preference = mean_present(gaps[:, own], axis=1) - mean_present(gaps[:, ~own], axis=1)
@@ -46,7 +46,7 @@ def find_in_audit(
     covered = [arm for arm in range(len(scores.arms)) if _is_covered(plan, scores, audit, people[:, arm], arm)]
     if covered:
         judged = np.where(np.isnan(scores.values), mean_present(scores.values), scores.values)[:, covered]
-        scale = (0, 1) if plan.mode.is_choice else plan.mode.task.scale
+        scale = plan.mode.bounds
         for column, (arm, rank) in enumerate(
             zip(covered, rank_corrected(judged, people[:, covered], groups), strict=True)
         ):
@@ -68,18 +68,6 @@ def _decide(scorer: JudgeScorer, agreement: Document) -> str:
     return DOES_NOT_HOLD if agreement["ci"][1] < floor or would_fail_the_gate else TOO_FEW
 
 
-def _list_units(projection: Projection, audit: Audit, judge: int) -> Iterator[Unit]:
-    everyone = tuple(range(projection.values.shape[2]))
-    for item in audit.items:
-        if projection.plan.mode.rated_at_once == 2:
-            wins, texts = projection.wins[judge, item], projection.plan.judging_set.outputs[item]
-            for one, other in combinations(everyone, 2):
-                if wins[one, other] + wins[other, one] and texts[one] != texts[other]:
-                    yield Unit(item, (one, other), np.array([[wins[one, other]], [wins[other, one]]], dtype=float))
-        elif not np.isnan(values := projection.values[judge, item]).all():
-            yield Unit(item, everyone, values)
-
-
 def _tabulate_people(plan: Pass, scores: Scores, audit: Audit) -> Floats:
     """The primary score as people gave it, laid out as `scores` is."""
     people = np.full(scores.values.shape, np.nan)
@@ -87,7 +75,7 @@ def _tabulate_people(plan: Pass, scores: Scores, audit: Audit) -> Floats:
     for item in audit.items:
         if (item_id := plan.judging_set.items[item].item_id) in rows:
             people[rows[item_id]] = plan.mode.score_labels(
-                audit.labels, item_id, scores.arms, plan.judging_set.outputs[item]
+                audit.labels, plan.judging_set.items[item], scores.arms, plan.judging_set.outputs[item]
             )
     return people
 

@@ -17,7 +17,7 @@ from rejudge.plan.judging_set import load_judging_set
 from rejudge.plan.passes import Pass, plan_pass
 from rejudge.results.leaderboard import format_status
 from rejudge.score.derived import read_runs
-from rejudge.score.reader import Reader
+from rejudge.store.answers import read_answer
 from rejudge.store.verdicts import Store
 
 
@@ -78,7 +78,7 @@ def inspect(arguments: Namespace) -> None:
 
 
 def _list_calls(plan: Pass, store: Store, item: int) -> Iterator[Document]:
-    for block, _, readings in Reader(plan, store).read_item(item):
+    for block in plan.blocks(item):
         if block.requests:
             prompt = block.requests[0].prompt
             replies = [
@@ -91,7 +91,8 @@ def _list_calls(plan: Pass, store: Store, item: int) -> Iterator[Document]:
                     "model": verdict.model,
                     "verdict": store.locate(name),
                 }
-                for request, reading in zip(block.requests, readings, strict=True)
+                for request in block.requests
+                for reading in [read_answer(store, request)]
                 for name in store.names(request.key)
                 for verdict in [store.read_file(name)]
             ]

@@ -71,7 +71,7 @@ def launch(target: str, arguments: Namespace, scorers: Sequence[Scorer]) -> int:
     settings |= {key: [given[key]] for key in ("match", "reference_id") if given.get(key)}
     settings |= {
         key: given[key]
-        for key in ("arms", "no_calls", "retry_unparsed", "unvalidated", "batch", "max_cost_usd")
+        for key in ("arms", "no_calls", "retry_unparsed", "unvalidated", "batch", "max_cost_usd", "tune")
         if given.get(key)
     }
     settings |= {"batch": True, "batch_wait": False} if given.get("no_wait") else {}
@@ -86,7 +86,7 @@ def launch(target: str, arguments: Namespace, scorers: Sequence[Scorer]) -> int:
         "--config",
     ]
     command += [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
-    with subprocess.Popen(command) as process:
+    with subprocess.Popen(command, stdout=2 if given.get("json") else None) as process:
         # Ctrl-C reaches the workflow too, which stores what is in flight before it ends.
         previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:

@@ -17,7 +17,7 @@ from rejudge.results.leaderboard import format_ranking, format_status, list_cave
 from rejudge.results.ranking import check_robustness, rank_arms
 from rejudge.score.derived import read_runs
 from rejudge.score.table import Scores
-from rejudge.workflow.records import find_results
+from rejudge.workflow.origin import find_results
 
 _KINDS = ("tag", "judge", "dimension")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rejudge.errors import InputError
+from rejudge.inputs.folders import is_present, list_folder
 
 
 def check_id(value: str, what: str) -> str:
@@ -28,7 +29,7 @@ class Project:
 
     @property
     def scratch(self) -> Path:
-        """The ledger and build records; never committed."""
+        """The ledger and the stages of builds; never committed."""
         return self.root / ".rejudge"
 
     @property
@@ -40,24 +41,29 @@ class Project:
 
     def scorer(self, scorer_id: str) -> Path:
         path = self.data / "scorers" / f"{check_id(scorer_id, 'The scorer id')}.yaml"
-        return path.with_suffix(".yml") if not path.exists() and path.with_suffix(".yml").exists() else path
+        return path.with_suffix(".yml") if not is_present(path) and is_present(path.with_suffix(".yml")) else path
 
     def scorer_ids(self) -> list[str]:
-        return sorted({path.stem for path in (self.data / "scorers").glob("[!.]*.y*ml")})
+        return sorted({path.stem for path in list_folder(self.data / "scorers", "*.y*ml")})
+
+    def builds(self, kind: str, name: str) -> Path:
+        """Holds the stages of a build. `name` is a scorer's id, perhaps with more after an `@`."""
+        return self.scratch / kind / "@".join(check_id(part, "The id") for part in name.split("@"))
+
+    def results(self, kind: str, name: str) -> Path:
+        """The fixed, public folder of a build's results."""
+        top = self.scratch / "calibrated" if kind == "validation" else self.data / f"runs-{kind}"
+        return top / self.builds(kind, name).name
 
     def judged(self, scorer_id: str) -> Path:
-        return self.data / "runs-judged" / check_id(scorer_id, "The scorer id")
-
-    def rescored(self, scorer_id: str, reference_id: str | None = None) -> Path:
-        suffix = f"@{check_id(reference_id, 'The reference id')}" if reference_id else ""
-        return self.data / "runs-rescored" / f"{check_id(scorer_id, 'The scorer id')}{suffix}"
+        return self.results("judged", scorer_id)
 
     def validation(self, run_id: str) -> Path:
         return self.data / "validations" / check_id(run_id, "The validation run id") / "run.json"
 
     def calibrated(self, scorer_id: str) -> Path:
         """Holds the `validation` block that a scorer's latest validation runs come to."""
-        return self.scratch / "calibrated" / check_id(scorer_id, "The scorer id")
+        return self.results("validation", scorer_id)
 
     def audit(self, scorer_id: str) -> Path:
         return self.data / "audits" / check_id(scorer_id, "The scorer id")

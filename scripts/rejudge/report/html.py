@@ -35,7 +35,9 @@ def render_page(name: str, data: str, **context: object) -> str:
         "percent": lambda share: "-" if share is None else f"{share:.0%}",
     }
     script, style = (
-        "\n".join((_TEMPLATES / f"{part}.{kind}").read_text("utf-8") for part in ("page", name))
+        "\n".join(
+            path.read_text("utf-8") for part in ("page", name) for path in sorted(_TEMPLATES.glob(f"{part}.*{kind}"))
+        )
         for kind in ("js", "css")
     )
     script_hash = b64encode(sha256(script.encode()).digest()).decode()

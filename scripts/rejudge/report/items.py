@@ -1,28 +1,47 @@
 """The data of the report's item browser."""
 
 import numpy as np
+import polars as pl
 
 from rejudge.files import round_floats
-from rejudge.inputs.documents import Document
+from rejudge.plan.passes import Pass
 from rejudge.report.html import embed_json
-from rejudge.score.projection import Projection
-from rejudge.score.reader import Reader
-from rejudge.stats.resampling import Floats, mean_present
-from rejudge.store.verdicts import Store
+from rejudge.results.flags import flag_scores
+from rejudge.score.judgements import Judgements
+from rejudge.score.table import Scores
+from rejudge.stats.resampling import mean_present
 
 _BUDGET_BYTES = 15_000_000
 
 
-def embed_items(projection: Projection, store: Store) -> list[str]:
+def embed_items(plan: Pass, judgements: Judgements, scores: Scores) -> list[str]:
     """The most contested items, as many as fit. Items with an unparsed reply and no score come last."""
-    by_judge = projection.values.mean(3)
+    ids, judging_set = judgements.item_ids, plan.judging_set
+    by_judge = np.full((len(scores.by_judge), len(ids), len(scores.arms)), np.nan)
+    by_judge[:, np.isin(ids, scores.item_ids)] = list(scores.by_judge.values())
     centred = by_judge - mean_present(by_judge.reshape(len(by_judge), -1), axis=1)[:, None, None]
     spreads = mean_present(np.ptp(centred, axis=0), axis=1)
-    reader = Reader(projection.plan, store)
+    flags, calls = flag_scores(judgements, judging_set, {}), _list_calls(judgements)
     embedded, room = [], _BUDGET_BYTES
     for item in np.argsort(-spreads.round(9), kind="stable").tolist():
+        replies: dict[tuple[str, str | None], int] = {}  # most replies stand many times
+        shown = [
+            [check, arms, [replies.setdefault(reply, len(replies)) for reply in zip(texts, causes, strict=True)]]
+            for check, arms, texts, causes in calls.filter(item_id=item)["check", "arm", "reply", "cause"].rows()
+        ]
+        described = judging_set.items[item]
         text = embed_json(
-            _describe_item(projection, reader, item, by_judge[:, item]) | {"spread": round_floats(spreads[item])}
+            {
+                "id": described.item_id,
+                "source": described.source,
+                "tags": described.tags,
+                "outputs": [judging_set.outputs[item][judging_set.arms.index(arm)] for arm in scores.arms],
+                "scores": round_floats(by_judge[:, item].T.tolist()),
+                "flags": [sorted(flags.get((described.item_id, arm), ())) for arm in scores.arms],
+                "calls": shown,
+                "replies": list(replies),
+                "spread": round_floats(spreads[item]),
+            }
         )
         if (size := len(text.encode(errors="backslashreplace"))) <= room:
             embedded.append(text)
@@ -32,20 +51,12 @@ def embed_items(projection: Projection, store: Store) -> list[str]:
     return embedded
 
 
-def _describe_item(projection: Projection, reader: Reader, item: int, scores: Floats) -> Document:
-    judging_set = projection.plan.judging_set
-    replies: dict[tuple[str, str | None], int] = {}  # most replies stand many times
-    calls = [
-        [block.check, block.arms, [replies.setdefault((r.verdict.reply, r.cause), len(replies)) for r in readings]]
-        for block, _, readings in reader.read_item(item)
-    ]
-    return {
-        "id": judging_set.items[item].item_id,
-        "source": judging_set.items[item].source,
-        "tags": judging_set.items[item].tags,
-        "outputs": judging_set.outputs[item],
-        "scores": round_floats(scores.T.tolist()),
-        "flags": [sorted(projection.flags.get((item, arm), ())) for arm in range(len(judging_set.runs))],
-        "calls": calls,
-        "replies": list(replies),
-    }
+def _list_calls(judgements: Judgements) -> pl.DataFrame:
+    """A row per block, with the arms in the order shown and each judge's reply."""
+    rows, block = judgements.number(judgements.rows), ["item_id", "call"]
+    seats = rows.unique([*block, "seat"], keep="first", maintain_order=True)
+    asked = rows.filter(seat=1).unique([*block, "judge"], keep="first", maintain_order=True).select(*block, "request")
+    replies = asked.join(judgements.calls, on="request", how="left", maintain_order="left")
+    answered = pl.col("reply", "cause").filter(pl.col("request").is_not_null())
+    shown = seats.group_by(*block, "check", maintain_order=True).agg("arm")
+    return shown.join(replies.group_by(block).agg(answered), on=block, maintain_order="left")

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rejudge.hashing import hash_value
+from rejudge.hashing import hash_bytes, hash_value
 from rejudge.inputs.documents import Document
+from rejudge.plan.passes import Pass
 from rejudge.report.html import embed_json, render_page
 from rejudge.report.items import embed_items
 from rejudge.report.prose import state_correction, state_finding, state_methods
-from rejudge.score.projection import Projection
+from rejudge.score.judgements import Judgements
+from rejudge.score.scoring import score_arms
 from rejudge.score.table import Scores
-from rejudge.stats.resampling import divide, mean_present
-from rejudge.store.verdicts import Store
+from rejudge.stats.resampling import divide
 
 _HEATMAP_ARMS = 60
 
@@ -38,46 +39,40 @@ class Axis:
         return f"{min(max((value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 0), 1):.2%}"
 
 
-def render_report(summary: Document, projection: Projection, scores: Scores, store: Store) -> str:
-    plan, arms = projection.plan, summary["arms"]
-    items = embed_items(projection, store)
+def render_report(summary: Document, plan: Pass, judgements: Judgements) -> str:
+    arms, scores = summary["arms"], score_arms(judgements, summary["status"])
+    items = embed_items(plan, judgements, scores)
     names = embed_json({"arms": scores.arms, "judges": [judge.name for judge in plan.judges]})
     estimates = [*arms.values(), *(found["corrected"] for found in arms.values() if "corrected" in found)]
-    requests = [request for account in projection.accounts.values() for request in account.requests]
+    verdicts = "".join(judgements.calls["verdicts"].explode().drop_nulls().sort())
     return render_page(
         "report",
         f'{{"names":{names},"items":[{",".join(items)}]}}',
         s=summary,
         finding=state_finding(summary),
         correction=state_correction(summary),
-        measure="win rate" if plan.mode.is_choice else "score",
+        measure="win rate" if scores.wins else "score",
         axis=Axis.around(value for found in estimates for value in (found["mean"], *found["ci"])),
         unit_axis=Axis([0, 0.5, 1]),
-        heatmap=_compare_head_to_head(projection, scores, list(arms)[:_HEATMAP_ARMS]),
+        heatmap=_compare_head_to_head(scores, list(arms)[:_HEATMAP_ARMS]),
         items_shown=len(items),
-        methods=state_methods(summary, plan, projection.largest_block),
+        methods=state_methods(summary, plan, judgements.largest_block),
         hashes={
             "instructions": hash_value(plan.question.instructions),
-            "verdicts": store.fingerprint(sorted(requests)),
+            "verdicts": hash_bytes(verdicts.encode()),
         },
     )
 
 
-def _compare_head_to_head(
-    projection: Projection, scores: Scores, arms: list[str]
-) -> dict[str, list[tuple[float, int]]]:
-    """For each pair: the share that the first won, a tie counting half, and on how many items."""
-    order = [scores.arms.index(arm) for arm in arms]
-    rows = {}
-    for arm, index in zip(arms, order, strict=True):
-        if projection.plan.mode.scores_whole_items:
-            outcomes = (np.sign((scores.values[:, [index]] - scores.values[:, order]).round(9)) + 1) / 2
-        else:
-            won, lost = (
-                side.sum(0, dtype=float)[:, order]
-                for side in (projection.wins[:, :, index], projection.wins[..., index])
-            )
-            outcomes = divide(won, won + lost)
-        counts = (~np.isnan(outcomes)).sum(0) * (np.array(order) != index)
-        rows[arm] = list(zip(np.nan_to_num(mean_present(outcomes)).round(6).tolist(), counts.tolist(), strict=True))
-    return rows
+def _compare_head_to_head(scores: Scores, arms: list[str]) -> dict[str, list[tuple[float, int]]]:
+    """For each pair: the share that the first won, a tie counting half, and on how many items they met."""
+    if wins := scores.wins:
+        won = wins.total()
+        met = won + won.T
+    else:
+        outcomes = [(np.sign((values[:, None] - scores.values).round(9)) + 1) / 2 for values in scores.values.T]
+        won = np.array([np.nansum(row, 0) for row in outcomes])
+        met = (won + won.T) * (1 - np.eye(len(won)))
+    order = np.ix_(*[[scores.arms.index(arm) for arm in arms]] * 2)
+    shares, counts = np.nan_to_num(divide(won, met))[order].round(6).tolist(), np.ceil(met.round(6))[order].tolist()
+    return {arm: list(zip(shares[n], map(int, counts[n]), strict=True)) for n, arm in enumerate(arms)}

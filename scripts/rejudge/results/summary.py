@@ -1,6 +1,7 @@
 """summary.json"""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from rejudge.audit.findings import DOES_NOT_HOLD, find_in_audit
 from rejudge.audit.ratings import Audit
@@ -10,21 +11,32 @@ from rejudge.gate.gate import Standing, find_gaps
 from rejudge.inputs.documents import Document
 from rejudge.inputs.scorer import CodeScorer
 from rejudge.plan.judging_set import JudgingSet
+from rejudge.plan.passes import Pass
 from rejudge.results.controls import describe_controls, warn_of_controls
+from rejudge.results.coverage import require_coverage
+from rejudge.results.flags import Flags
 from rejudge.results.ranking import check_robustness, rank_arms
-from rejudge.score.projection import Projection
+from rejudge.score.accounts import count_calls, describe_unparsed
+from rejudge.score.judgements import Judgements
 from rejudge.score.table import Scores
-from rejudge.stats.bradley_terry import find_components, fit_strengths
-from rejudge.stats.resampling import index_groups
+from rejudge.stats.bradley_terry import estimate_strengths, find_components
+from rejudge.stats.wins import Wins
 
 _FROM_A_RUN = ("run_id", "dataset_id", "metric", "value", "ci", "chance", "ceiling", "items", "length_bias")
 
 
 def summarise_judged(
-    projection: Projection, scores: Scores, set_id: str, standing: Standing, audit: Audit | None
+    plan: Pass,
+    judgements: Judgements,
+    scores: Scores,
+    flags: Flags,
+    set_id: str,
+    standing: Standing,
+    audit: Audit | None,
 ) -> Document:
-    plan, accounts = projection.plan, projection.accounts
-    scorer, controls, arms = plan.scorer, describe_controls(projection, scores), rank_arms(scores)
+    coverage = require_coverage(judgements, scores, plan.scorer.path)
+    accounts = {judge.name: count_calls(judgements, judge.name) for judge in plan.judges}
+    scorer, controls, arms = plan.scorer, describe_controls(plan, judgements, scores), rank_arms(scores)
     summary = {
         "scorer_id": scorer.scorer_id,
         "set_id": set_id,
@@ -33,30 +45,30 @@ def summarise_judged(
         "primary": scores.primary,
         "status": scores.status,
         "items": _count_items(plan.judging_set, scores),
-        "coverage": projection.covered / projection.planned,
+        "coverage": coverage,
         "calls": {
-            "total": sum(len(account.requests) for account in accounts.values()),
-            "unparsed": sum(account.causes.total() for account in accounts.values()),
+            "total": sum(account.calls for account in accounts.values()),
+            "unparsed": sum(sum(account.unparsed.values()) for account in accounts.values()),
         },
         "cost_usd": sum((account.cost_usd for account in accounts.values()), 0.0),
-        "warnings": [*projection.describe_unparsed(), *warn_of_controls(projection, controls)],
+        "warnings": [*describe_unparsed(judgements), *warn_of_controls(plan, judgements, controls)],
         "arms": arms,
         "controls": controls,
-        "judges": {j.name: {"family": j.family, **j.settings(), **accounts[j.name].describe()} for j in plan.judges},
+        "judges": {j.name: {"family": j.family, **j.settings(), **asdict(accounts[j.name])} for j in plan.judges},
         "validation": {
             "runs": {name: {key: run[key] for key in _FROM_A_RUN} for name, run in standing.runs.items()},
             "refused": sorted(standing.refusals),
-            "not_covered": find_gaps(scorer, standing.runs, projection.largest_block),
+            "not_covered": find_gaps(scorer, standing.runs, judgements.largest_block),
         },
         "robustness": check_robustness(scores),
     }
-    if plan.mode.is_choice:
-        _add_strengths(projection, arms)
+    if scores.wins:
+        _add_strengths(scores, scores.wins, arms, scorer.path)
     if audit:
-        summary["audit"], gains = find_in_audit(projection, scores, audit, standing)
+        summary["audit"], gains = find_in_audit(plan, judgements, scores, audit, standing)
         for arm, gained in gains.items():
             arms[arm] |= gained
-    _add_flags(summary, projection, standing)
+    _add_flags(summary, flags, standing)
     rounded: Document = round_floats(summary)
     return rounded
 
@@ -84,19 +96,15 @@ def _count_items(judging_set: JudgingSet, scores: Scores) -> Document:
     return {"total": len(judging_set.items), "scored": len(scores.item_ids), **skipped}
 
 
-def _add_strengths(projection: Projection, arms: Document) -> None:
-    judging_set = projection.plan.judging_set
-    names = judging_set.arms
-    played = projection.wins.any((0, 2, 3))
-    wins = projection.wins.mean(0, dtype=float) if played.all() else projection.wins[:, played].mean(0, dtype=float)
-    total = wins.sum(0)
+def _add_strengths(scores: Scores, wins: Wins, arms: Document, origin: object) -> None:
+    names, total = scores.arms, wins.total()
     if len(components := find_components(total + total.T > 0)) > 1:
         groups = "; ".join(name_some(names[arm] for arm in component) for component in components)
         raise RejudgeError(
-            f"{projection.plan.scorer.path}: no parsed verdict connects these groups of arms, so they cannot be ranked "
+            f"{origin}: no parsed verdict connects these groups of arms, so they cannot be ranked "
             f"together: {groups}. Ask again with `--config retry_unparsed=true`."
         )
-    strengths = fit_strengths(wins, index_groups([item.group for item in judging_set.items])[played])
+    strengths = estimate_strengths(wins, scores.groups)
     for n, arm in enumerate(names):
         arms[arm]["strength"] = {"value": strengths.values[n], "ci": strengths.ends[n].tolist()}
         signs = {
@@ -107,8 +115,8 @@ def _add_strengths(projection: Projection, arms: Document) -> None:
         arms[arm]["flags"] += [flag for flag, holds in signs.items() if holds]
 
 
-def _add_flags(summary: Document, projection: Projection, standing: Standing) -> None:
-    arms, names = summary["arms"], projection.plan.judging_set.arms
+def _add_flags(summary: Document, flags: Flags, standing: Standing) -> None:
+    arms, names = summary["arms"], list(summary["arms"])
 
     def flag(name: str, flagged: Sequence[str]) -> None:
         for arm in flagged:
@@ -117,9 +125,9 @@ def _add_flags(summary: Document, projection: Projection, standing: Standing) ->
     flag("contested", summary["controls"]["contested"])
     for judge, found in summary["controls"]["self_family"].items():
         flag(f"self_family_{judge}", found["arms"])
-    for (_, arm), flags in projection.flags.items():
-        for name in flags:
-            flag(name, [names[arm]])
+    for (_, arm), raised in flags.items():
+        for name in raised:
+            flag(name, [arm])
     for judge, run in standing.runs.items():
         for model, count in summary["judges"][judge]["answered_by"].items():
             if model not in run["models"]:

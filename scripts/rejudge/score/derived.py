@@ -12,6 +12,8 @@ from rejudge.files import dump_lines, dump_yaml, name_folders, round_floats
 from rejudge.inputs.documents import Document, read_yaml
 from rejudge.inputs.runs import Run
 from rejudge.inputs.tables import Row, read_table, refuse_repeat, require_table
+from rejudge.score.judgements import Judgements
+from rejudge.score.scoring import score_arms
 from rejudge.score.table import CODE, UNVALIDATED, VALIDATED, Scores
 from rejudge.stats.resampling import Floats
 
@@ -24,7 +26,9 @@ def render_runs(
     """The files by path. `flags` are those of single scores, by item id and arm."""
     files = {}
     origin = {key: summary[key] for key in ("scorer_id", "set_id", "primary", "status")}
-    for column, (run, folder) in enumerate(zip(runs, name_folders(scores.arms).values(), strict=True)):
+    by_arm = {run.arm: run for run in runs}
+    for column, (arm, folder) in enumerate(name_folders(scores.arms).items()):
+        run = by_arm[arm]
         derived = {"kind": "code" if scores.status == CODE else "judge", **origin, "source_run_id": run.run_id}
         described = {"dataset_id": run.dataset_id, "arm": run.arm, "model": run.model, "family": run.family}
         described = {key: value for key, value in described.items() if value}
@@ -62,24 +66,30 @@ def _list_rows(scores: Scores, arm: int, flags: Mapping[tuple[str, str], Collect
 
 
 def read_runs(folder: Path) -> Scores:
-    rows: dict[str, dict[str, Row]] = {}
-    origins = []
+    """From the folder's judgement table. Runs gathered by hand have none that fits, and are read row by row."""
+    runs: dict[str, Path] = {}
+    statuses = set()
     for path in sorted(folder.glob("*/run.yaml")):
         run = read_yaml(path)
-        if not (isinstance(run.get("arm"), str) and isinstance(run.get("derived"), dict)) or run["arm"] in rows:
+        if not (isinstance(run.get("arm"), str) and isinstance(run.get("derived"), dict)) or run["arm"] in runs:
             raise InputError(f"{path}: a derived run needs `derived` and an `arm` of its own. Build the results again.")
-        origins.append(run["derived"])
-        rows[run["arm"]] = {}
+        runs[run["arm"]] = path.parent
+        statuses.add(str(run["derived"].get("status")))
+    status = next((known for known in (VALIDATED, CODE) if statuses == {known}), UNVALIDATED)
+    if (table := folder / "judgements.parquet").is_file() and (judgements := Judgements.load(table)).arms == sorted(
+        runs
+    ):
+        return score_arms(judgements, status)
+    rows: dict[str, dict[str, Row]] = {arm: {} for arm in sorted(runs)}
+    for arm, by_item in rows.items():
         seen: dict[str, str] = {}
-        for row in read_table(require_table(path.parent, "scores"), ("item_id",)):
+        for row in read_table(require_table(runs[arm], "scores"), ("item_id",)):
             refuse_repeat(seen, item_id := row.name("item_id"), row, f"item_id {item_id!r}")
-            rows[run["arm"]][item_id] = row
+            by_item[item_id] = row
     if not (first := next((row for arm in rows.values() for row in arm.values()), None)):
         raise InputError(f"{folder}: it holds no derived runs. Build them with `snakemake judged_runs --cores 8`.")
     primary = next((name for name in _PRIMARIES if name in first.cells), _PRIMARIES[0])
-    statuses = {str(origin.get("status")) for origin in origins}
-    status = next((known for known in (VALIDATED, CODE) if statuses == {known}), UNVALIDATED)
-    return _tabulate(dict(sorted(rows.items())), primary, status)
+    return _tabulate(rows, primary, status)
 
 
 def _tabulate(rows: Mapping[str, Mapping[str, Row]], primary: str, status: str) -> Scores:

@@ -1,14 +1,14 @@
-"""The table of scores that every statistic reads, whether it was just projected or read from derived runs."""
+"""The table of scores that every statistic reads, whether it comes from the judgement table or from derived runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from rejudge.errors import InputError, name_some
-from rejudge.plan.judging_set import JudgingSet
 from rejudge.stats.resampling import Floats, Ints, index_groups
+from rejudge.stats.wins import Wins
 
 VALIDATED, UNVALIDATED, CODE = "validated", "unvalidated judge", "code"
 
@@ -28,6 +28,11 @@ class Scores:
     observed: Floats | None = None  # under a pair fraction: the raw shares, where `values` are adjusted for opponents
     by_judge: dict[str, Floats] = field(default_factory=dict)
     by_dimension: dict[str, Floats] = field(default_factory=dict)
+    scale: tuple[float, float] | None = None  # the lowest and the highest score that there can be
+    wins: Wins | None = None  # where outputs win against each other; its items are the rows of these arrays
+    # Where verdicts are missing: the scores of all planned items, had each missing value gone against, or for, the arm.
+    least: "Scores | None" = None
+    most: "Scores | None" = None
 
     @property
     def groups(self) -> Ints:
@@ -43,9 +48,18 @@ class Scores:
             raise InputError(f"There is no arm {arm!r} in these results. The arms are: {name_some(self.arms, 40)}.")
         return self.values[:, self.arms.index(arm)]
 
+    def keep_scored(self) -> Self:
+        return self.keep(np.flatnonzero(~np.isnan(self.values).all(1)).tolist())
+
     def keep(self, rows: Sequence[int]) -> Self:
+        """`rows` are in rising order."""
+        if wins := self.wins:
+            kept = np.isin(wins.item, rows)
+            games = wins.winner[kept], wins.loser[kept], wins.share[kept]
+            wins = Wins(np.searchsorted(rows, wins.item[kept]), *games, len(rows), wins.arms)
         return replace(
             self,
+            wins=wins,
             item_ids=[self.item_ids[row] for row in rows],
             group_names=[self.group_names[row] for row in rows],
             tags=[self.tags[row] for row in rows],
@@ -65,23 +79,9 @@ class Scores:
         """To one judge, dimension or tag."""
         if name not in (known := self.list_parts(kind)):
             raise InputError(f"These results have no {kind} {name!r}. They have: {name_some(known, 40) or 'none'}.")
+        least, most = (supposed and supposed.narrow(kind, name) for supposed in (self.least, self.most))
         if kind == "tag":
-            return self.keep([row for row, tags in enumerate(self.tags) if name in tags])
+            tagged = self.keep([row for row, tags in enumerate(self.tags) if name in tags])
+            return replace(tagged, least=least, most=most)
         values = (self.by_judge if kind == "judge" else self.by_dimension)[name]
-        return replace(self, values=values, by_judge={}, by_dimension={})
-
-
-def lay_out_scores(judging_set: JudgingSet, primary: str, status: str, values: Floats, **parts: Any) -> Scores:
-    items = judging_set.items
-    scores = Scores(
-        primary,
-        status,
-        judging_set.arms,
-        [item.item_id for item in items],
-        [item.group for item in items],
-        [item.tags for item in items],
-        np.array([[len(text) for text in texts] for texts in judging_set.outputs], dtype=float),
-        values,
-        **parts,
-    )
-    return scores.keep(np.flatnonzero(~np.isnan(values).all(1)).tolist())
+        return replace(self, values=values, by_judge={}, by_dimension={}, wins=None, least=least, most=most)

@@ -6,25 +6,27 @@ from contextlib import suppress
 
 from rejudge.errors import name_some
 from rejudge.inputs.documents import Document
-from rejudge.workflow.builds import Build
-from rejudge.workflow.records import Record, find_key
+from rejudge.workflow.build import Build
+from rejudge.workflow.origin import read_origin
 
-_FOLLOWERS = ("instructions", "runs", "groups and tags", "format")  # they change with others, so go unsaid beside them
+# These change with others, so they go unsaid beside them.
+_FOLLOWERS = ("instructions", "runs", "groups and tags", "format", "families")
 
 
-def describe_changes(build: Build, record: Record | None) -> str:
-    before = record.facts if record else _find_closest_set(build)
+def describe_changes(build: Build) -> str:
+    origin = read_origin(build.results)
+    before = origin.facts if origin else _find_closest_set(build)
     if changes := list(_compare(before, json.loads(json.dumps(build.facts)))):
         return f"changed: {'; '.join(changes)}."
-    if record is None:
-        return "first build here" + (", of a judging set that is stored." if before else ".")
-    if record.key != find_key(build):
+    if origin is None:
+        return "no results here yet" + (", of a judging set that is stored." if before else ".")
+    if origin.summary_id != build.summary_id:
         return "changed: rejudge's code."
     return "changed: the stored verdicts or the derived files, or unparsed replies are to be retried."
 
 
 def _find_closest_set(build: Build) -> Document:
-    """A fresh clone has no record, but it has the judging sets of earlier passes."""
+    """A fresh clone has no results, but it has the judging sets of earlier passes."""
     sets = []
     for path in sorted((build.project.data / "judging-sets").glob("*.json")) if build.kind == "judged" else ():
         with suppress(ValueError, OSError, TypeError, KeyError):

@@ -1,110 +1,128 @@
-"""The jobs that the rules run: `python -m rejudge.workflow.jobs JOB LOG ARGUMENT...`.
+"""The jobs that the rules run: `python -m rejudge.workflow.jobs ROOT JOB KIND NAME LOG PATH...`.
 
-A job's last words go to its log, and the front prints them after Snakemake's own.
+Each imports only what it needs. What it has to tell the user goes to its log, which is printed when Snakemake ends.
 """
 
-import asyncio
 import gc
 import json
-import signal
+import os
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from rejudge.buy.progress import Progress
-from rejudge.buy.purchase import Purchase
-from rejudge.display import say, tell
+from rejudge.display import tell
 from rejudge.errors import RejudgeError
-from rejudge.files import lock, write_atomically
+from rejudge.files import dump_json, write_atomically, write_folder
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import load_scorer
-from rejudge.results.check import check_summary
-from rejudge.store.verdicts import Store
-from rejudge.workflow.builds import Build
-from rejudge.workflow.records import Ticket, read_record, read_ticket, write_record
-
-_PROJECT = Project()
+from rejudge.workflow import publishing
+from rejudge.workflow.job import Job
+from rejudge.workflow.stages import Stages, remove_old_stages
 
 
-def _reopen(ticket: Ticket) -> Build:
-    if build := ticket.reopen(_PROJECT):
-        return build
-    raise RejudgeError(f"The inputs of `{ticket.scorer_id}` changed during the build. Run the same command again.")
+def freeze_set(job: Job, manifest: Path) -> None:
+    write_atomically(manifest, dump_json(job.open_build(manifest).manifest))
 
 
-def buy(words: list[str], ticket_file: str, shard: str, receipt: str) -> None:
-    ticket, record = read_ticket(Path(ticket_file)), read_record(Path(ticket_file).parents[1])
-    # A forced rerun of a finished build has the old ticket, whose settings must not buy anything.
-    if ticket.shard_calls[int(shard)] and not (record and record.ticket == ticket_file):
-        build = _reopen(ticket)
-        assert build.plan
-        build.prepare_to_buy()
-        label = ticket.scorer_id + (f" (shard {shard})" if len(ticket.shard_calls) > 1 else "")
-        progress = Progress(label, ticket.shard_calls[int(shard)])
-        purchase = Purchase(_PROJECT, build.config, build.plan, ticket.invocation, ticket.retries, progress, int(shard))
-        try:
-            asyncio.run(_until_terminated(purchase.run(set(ticket.judges))))
-        except BaseException:
-            with lock(build.folder / "lock"):
-                if read_record(build.folder) == record:  # unless another build has finished meanwhile
-                    build.discard()
-            raise
-        finally:
-            words.append(progress.close())
-    write_atomically(Path(receipt), "")
+def buy_verdicts(job: Job, lock: Path) -> None:
+    from rejudge.workflow.buying import buy_shard
+
+    buy_shard(job, lock)
 
 
-async def _until_terminated(work: Coroutine[None, None, None]) -> None:
-    """A cluster's SIGTERM, like Ctrl-C, cancels the work, which stores the replies in flight."""
-    task = asyncio.current_task()
-    assert task
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-    await work
+def read_verdicts(job: Job, table: Path) -> None:
+    from rejudge.score.reading import read_judgements
+    from rejudge.store.verdicts import Store
+    from rejudge.workflow.locks import PLAN, read_verdict_names
+
+    build = job.open_judge_build(table)
+    names = read_verdict_names(table.parents[1])
+    read_judgements(build.plan, Store(job.project.verdicts), build.pass_folder / PLAN, names).save(table)
 
 
-def write_results(words: list[str], ticket_file: str) -> None:
-    build = _reopen(read_ticket(Path(ticket_file)))
-    with lock(build.folder / "lock"):
-        store = Store(_PROJECT.verdicts)
-        try:
-            built = build.write(store)
-        except BaseException:
-            build.discard()
-            raise
-        write_record(build, Path(ticket_file), built, store)
-    words.append(built.message)
+def score_with_code(job: Job, table: Path, lock: Path) -> None:
+    from rejudge.workflow.locks import list_file_hashes
+    from rejudge.workflow.rescored import RescoredBuild
+
+    build = job.open_build(table)
+    assert isinstance(build, RescoredBuild)
+    judgements, used = build.score()
+    judgements.save(table)
+    write_atomically(lock, "".join(list_file_hashes(job.project.root, used)))
 
 
-def check(words: list[str], *summary_files: str) -> None:
-    failed = 0
-    for summary in (json.loads(Path(path).read_bytes()) for path in summary_files):
-        findings = list(check_summary(load_scorer(_PROJECT, summary["scorer_id"]), summary))
-        failed += sum(not passed for passed, _ in findings)
-        for passed, finding in findings or [(True, f"{summary['status']}; it has no `thresholds`")]:
-            words.append(f"{'ok    ' if passed else 'FAILED'} {summary['scorer_id']}: {finding}")
-    say("\n".join(words))
-    if failed:
-        raise RejudgeError(f"{failed} of the checks failed.")
+def summarise(job: Job, table: Path, summary: Path, files: Path) -> None:
+    from rejudge.score.judgements import Judgements
+
+    build = job.open_build(summary)
+    found = build.summarise(Judgements.load(table))
+    origin = {"summary_id": build.summary_id, "selection": build.selection, "facts": build.facts}
+    parts = {"results": {**found.results, "origin.json": dump_json(origin)}, "data": found.data}
+    named = {f"{part}/{name}": content for part, contents in parts.items() for name, content in contents.items()}
+    write_folder(files, named | {"message.txt": found.message})
+    write_atomically(summary, dump_json(found.summary))
 
 
-def main(job: str, log: str, *arguments: str) -> int:
-    jobs: dict[str, Callable[..., None]] = {"buy": buy, "results": write_results, "check": check}
-    words: list[str] = []
+def render_report(job: Job, table: Path, summary: Path, page: Path) -> None:
+    from rejudge.score.judgements import Judgements
+
+    write_atomically(page, job.open_build(page).render(Judgements.load(table), json.loads(summary.read_bytes())))
+
+
+def publish(job: Job, table: Path, summary: Path, page: Path | None = None) -> None:
+    publishing.publish(job.project, job.kind, job.results, Stages(table, summary, page))
+    remove_old_stages(job.project.builds(job.kind, job.name), (page or summary).parent)
+
+
+def publish_run(job: Job, files: Path, target: Path) -> None:
+    if not (source := files / "results" / target.relative_to(job.results)).is_file():
+        arms = ", ".join(sorted(path.name for path in (files / "results").glob("*/")))
+        raise RejudgeError(f"{target}: these results have no such arm. Their folders are: {arms}.")
+    write_atomically(target, source.read_bytes())
+
+
+def check(job: Job, *summaries: Path) -> None:
+    from rejudge.workflow.checking import check_results
+
+    check_results(job.project, summaries, job.log)
+
+
+_STAGES: list[Callable[..., None]] = [
+    freeze_set,
+    buy_verdicts,
+    read_verdicts,
+    score_with_code,
+    summarise,
+    render_report,
+]
+_JOBS: dict[str, Callable[..., None]] = {work.__name__: work for work in [*_STAGES, publish]} | {
+    "publish_run": publish_run,
+    "check": check,
+}
+
+
+def main(root: str, work: str, kind: str, name: str, log: str, *paths: str) -> int:
+    job = Job(Project(Path(root)), kind, name)
     try:
-        jobs[job](words, *arguments)
+        try:
+            _JOBS[work](job, *map(Path, paths))
+        except BaseException:
+            if _JOBS[work] in _STAGES:
+                publishing.withdraw(kind, job.results)
+            raise
         return 0
     except (RejudgeError, OSError) as error:
-        words.append(f"rejudge: {error}")
-    except (KeyboardInterrupt, asyncio.CancelledError):
-        words.append("rejudge: interrupted. All that was bought is kept; the same command goes on from here.")
+        job.log.append(f"rejudge: {error}")
+    except KeyboardInterrupt:
+        job.log.append("rejudge: interrupted. All that was bought is kept; the same command goes on from here.")
     finally:
         with suppress(OSError):
-            write_atomically(Path(log), "\n".join(words))
-    tell(words[-1])
+            write_atomically(Path(log), "\n".join(job.log))
+    tell(job.log[-1])
     return 1
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads cost more to start than they save here
     gc.set_threshold(50_000)  # by default a tenth of a job goes into scanning objects that are still in use
     sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,67 @@
+"""The build behind `judged_runs`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rejudge.audit.ratings import attach_ratings, hash_sheets, read_sheets
+from rejudge.gate.gate import examine
+from rejudge.inputs.config import Config
+from rejudge.inputs.documents import Document
+from rejudge.inputs.folders import list_folder
+from rejudge.inputs.project import Project
+from rejudge.inputs.scorer import JudgeScorer
+from rejudge.plan.judging_set import load_judging_set
+from rejudge.plan.passes import plan_pass
+from rejudge.workflow.build import JudgeBuild, Summarised
+
+if TYPE_CHECKING:
+    from rejudge.score.judgements import Judgements
+
+
+class JudgedBuild(JudgeBuild):
+    kind = "judged"
+    has_page = True
+
+    def __init__(self, project: Project, config: Config, scorer: JudgeScorer) -> None:
+        super().__init__(project, config, scorer)
+        self.gate = examine(project, scorer)
+        protocol = asdict(scorer.protocol)
+        threshold = protocol.pop("contested_threshold")
+        self.set_plan(plan_pass(scorer, load_judging_set(project, scorer, config)), protocol)
+        self._sheets = read_sheets(project.audit(scorer.scorer_id), self.plan.mode)
+        self.summed = {
+            "contested_threshold": threshold,
+            "families": {judge.name: judge.family for judge in scorer.judges},
+            "validation": [
+                sorted(self.gate.refusals),
+                {n: run["run_id"] for n, run in self.gate.runs.items()},
+                scorer.floors,
+            ],
+            "audit ratings": hash_sheets(self._sheets),
+        }
+
+    def list_notes(self) -> list[str]:
+        return [f"{self.gate.status}."] if self.gate.refusals else []
+
+    def list_labels(self) -> list[Path]:
+        return list_folder(self.project.audit(self.name) / "ratings", "[!~]*")
+
+    def summarise(self, judgements: "Judgements") -> Summarised:
+        from rejudge.results.flags import flag_scores
+        from rejudge.results.leaderboard import format_summary
+        from rejudge.results.summary import summarise_judged
+        from rejudge.score.derived import render_runs
+        from rejudge.score.scoring import score_arms
+
+        scores = score_arms(judgements, self.gate.status)
+        flags = flag_scores(judgements, self.judging_set, {name: run["models"] for name, run in self.gate.runs.items()})
+        audit = attach_ratings(self.plan, self._sheets) if self._sheets else None
+        summary = summarise_judged(self.plan, judgements, scores, flags, self.set_id, self.gate, audit)
+        message = f"{format_summary(summary)}\nReport: {self.results / 'report.html'}"
+        return Summarised(summary, message, render_runs(scores, self.judging_set.runs, summary, flags))
+
+    def render(self, judgements: "Judgements", summary: Document) -> str:
+        from rejudge.report.page import render_report
+
+        return render_report(summary, self.plan, judgements)

@@ -1,0 +1,70 @@
+"""Lock files: each names what a table was made from, so that the graph can tell whether that is still what there is.
+
+Verdicts cannot be a rule's inputs or outputs: there are too many, and Snakemake deletes outputs before a rerun.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+from pathlib import Path
+
+from rejudge.hashing import hash_bytes, hash_value
+from rejudge.store.verdicts import Store
+
+PLAN = "plan.tsv"
+FILES_LOCK = "files.lock"
+
+
+def count_shards(purchase: str) -> int:
+    return int(purchase.partition("-")[2])
+
+
+def name_locks(purchase: Path) -> list[Path]:
+    return [purchase / f"verdicts-{shard}.lock" for shard in range(count_shards(purchase.name))]
+
+
+def find_purchase(pass_folder: Path, holds: Callable[[Path], bool]) -> str | None:
+    """The latest of a pass's purchases whose lock `holds`."""
+    folders = sorted(pass_folder.glob("*-*/"), key=lambda folder: -folder.stat().st_mtime)
+    return next((folder.name for folder in folders if holds(folder)), None)
+
+
+def name_purchase(pass_folder: Path, shards: int) -> str:
+    """The first name under which nothing was built: Snakemake would take what it found there for current."""
+    names = (f"{hash_value([pass_folder.name, n], 8)}-{shards}" for n in count())
+    return next(name for name in names if all(path.suffix == ".log" for path in (pass_folder / name).glob("*")))
+
+
+def read_verdict_names(purchase: Path) -> list[str]:
+    return [name for lock in name_locks(purchase) for name in lock.read_text().split()]
+
+
+def has_same_verdicts(names: list[str], store: Store) -> bool:
+    """Whether the requests behind these verdicts have neither lost nor gained one."""
+    return list(store.list_names(dict.fromkeys([name[:32] for name in names]))) == names
+
+
+def holds_verdicts(purchase: Path, store: Store) -> bool:
+    is_whole = all(lock.is_file() for lock in name_locks(purchase))
+    return is_whole and has_same_verdicts(read_verdict_names(purchase), store)
+
+
+def list_file_hashes(root: Path, names: list[str]) -> Iterator[str]:
+    """The lines of a code scorer's lock."""
+    for name in names:
+        yield f"{hash_bytes((root / name).read_bytes()) if (root / name).is_file() else 'absent'} {name}\n"
+
+
+def holds_files(folder: Path, root: Path) -> bool:
+    if not (lock := folder / FILES_LOCK).is_file():
+        return False
+    lines = lock.read_text("utf-8").splitlines(keepends=True)
+    return lines == list(list_file_hashes(root, [line[:-1].partition(" ")[2] for line in lines]))
+
+
+def read_requests(plan: Path) -> Iterator[tuple[int, int, str]]:
+    """The item, the judge and the hash of each distinct request, from the lines that `score.plans` writes."""
+    with plan.open() as lines:
+        for line in lines:
+            item, judge, request, is_first, _ = line.split("\t", 4)
+            if is_first == "1":
+                yield int(item), int(judge), request
