@@ -101,7 +101,7 @@ class _ReplySizes:
         judge, shown, mode = request.judge, request.prompt.shown, request.prompt.question.mode
         if (judge, len(shown)) not in self._estimates:
             usages = [self._store.read(key)[0].usage for key in self._samples.get(judge, ())]
-            sample = mode.write(np.eye(len(shown), len(mode.columns)), shown)
+            sample = mode.invent_reply(np.eye(len(shown), len(request.prompt.columns)), shown)
             guess = len(json.dumps(sample)) / 2.1 + (0 if judge.reasoning in (None, "none") else judge.max_tokens / 2)
             tokens = np.mean([float(usage["output"]) for usage in usages if usage] or [guess])
             self._estimates[judge, len(shown)] = min(round(float(tokens)), judge.max_tokens)

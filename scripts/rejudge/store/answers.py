@@ -18,7 +18,7 @@ class Reading(NamedTuple):
 
 def read_verdict(request: Request, verdict: Verdict) -> Answer:
     prompt = request.prompt
-    return parse_reply(prompt.question.mode, verdict.reply, verdict.finish_reason, len(prompt.shown), verdict.reasoning)
+    return parse_reply(prompt.question.mode, verdict.reply, verdict.finish_reason, prompt.size, verdict.reasoning)
 
 
 def read_answer(store: Store, request: Request) -> Reading:

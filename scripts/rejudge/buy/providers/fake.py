@@ -28,12 +28,12 @@ class FakeClient:
         prompt, model = request.prompt, request.judge.model
         mode = prompt.question.mode
         traits = np.array([_find_traits(prompt.prefix, text) for text in prompt.shown])
-        qualities = traits @ np.array([_WEIGHTS.get(column, _OVERALL) for column in mode.columns]).T
+        qualities = traits @ np.array([_WEIGHTS.get(column, _OVERALL) for column in prompt.columns]).T
         qualities **= 2  # texts with any sense in them score high on every trait
-        noise = [[_wobble(request.key, str(n), column) for column in mode.columns] for n in range(len(traits))]
+        noise = [[_wobble(request.key, str(n), column) for column in prompt.columns] for n in range(len(traits))]
         qualities += _NOISE * (np.array(noise) + _wobble(model))
         qualities[0] += _FIRST_PLACE_BONUS
-        text = json.dumps(mode.write(qualities.round(6), prompt.shown))
+        text = json.dumps(mode.invent_reply(qualities.round(6), prompt.shown))
         output = min(len(text) // 3, request.judge.max_tokens)
         return Reply(text, "stop", model, NO_TOKENS | {"input": prompt.total_bytes // 4, "output": output})
 
