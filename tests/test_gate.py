@@ -7,7 +7,8 @@ import shutil
 import numpy as np
 import pytest
 import yaml
-from rejudge.gate.agreement import Unit, beats_chance, measure_agreement
+from rejudge.gate.agreement import Unit, measure_agreement
+from rejudge.gate.conditions import beats_chance
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import load_scorer
 from rejudge.plan.validation import plan_validation
@@ -176,22 +177,32 @@ def test_a_misquote_and_an_injection_are_flagged_and_still_scored(study, server)
     assert flags == {"a": ["misquote_luna", "misquote_qwen"], "b": ["injection"], "c": []}
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_a_random_judge_beats_chance_at_most_5_percent_of_the_time(tmp_path, form, long):
-    study = Study(tmp_path)
-    study.labelled(items=30)
-    study.scorer(validation=GOLD | {"pairs_per_item": 2}, **FORMS[form])
-    plan, labelled = plan_validation(Project(tmp_path), load_scorer(Project(tmp_path), "s"))
-    layouts = [[block for blocks in plan.lay_out(item).values() for block in blocks] for item in range(30)]
-    seeded, passes = np.random.RandomState(3), []
+def simulate(study, form, **scorer):
+    """A function that measures a new judge which guesses."""
+    study.scorer(validation=GOLD | {"pairs_per_item": 2}, **FORMS[form] | scorer)
+    plan, labelled = plan_validation(Project(study.root), load_scorer(Project(study.root), "s"))
+    items, seeded = range(len(labelled.present)), np.random.RandomState(3)
+    layouts = [[block for blocks in plan.lay_out(item).values() for block in blocks] for item in items]
+    levels = [score for row in labelled.labels.ratings.values() for score in row.values()]
 
     def guess(size):
-        return np.eye(size)[:, [seeded.randint(size)]] if plan.mode.is_choice else seeded.randint(1, 6, (size, 1)) * 1.0
+        return np.eye(size)[:, [seeded.randint(size)]] if plan.mode.is_choice else seeded.choice(levels, (size, 1))
 
-    for _ in range(2000 if long else 200):
+    def measure():
         units = [Unit(item, arms, guess(len(arms))) for item, blocks in enumerate(layouts) for arms in blocks]
-        passes.append(beats_chance(measure_agreement(plan.mode, plan.judging_set, labelled.labels, units)))
-    assert np.mean(passes) <= 0.05
+        return measure_agreement(plan.mode, plan.judging_set, labelled.labels, units)
+
+    return measure
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_random_judge_beats_chance_in_at_most_5_percent_of_ten_attempts(tmp_path, form, long):
+    """Attempts are independent, so the chances of passing the first, the second and so on add up to a bound."""
+    study = Study(tmp_path)
+    study.labelled(items=30, arms="abc")
+    measure = simulate(study, form)
+    judges = [measure() for _ in range(3000 if long else 60)]
+    assert sum(np.mean([beats_chance(judge, attempt) for judge in judges]) for attempt in range(1, 11)) <= 0.05
 
 
 def test_check_holds_arms_to_thresholds_on_stored_verdicts(strict, server, tmp_path):

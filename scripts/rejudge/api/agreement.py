@@ -8,8 +8,10 @@ import numpy as np
 from rejudge.api.records import JudgeScore
 from rejudge.errors import InputError, name_some
 from rejudge.gate.calibration import Calibration, CalibrationError
+from rejudge.gate.length import Estimate
 from rejudge.inputs.task import Rubric
-from rejudge.stats.agreement import count_confusion, kappa, spearman
+from rejudge.stats.agreement import count_confusion, find_p_of_confusion, kappa, spearman
+from rejudge.stats.resampling import resample_sums
 
 
 def agreement(scores: Iterable[JudgeScore], labels: Mapping[str, int] | Sequence[int]) -> Calibration:
@@ -43,10 +45,17 @@ def measure_scores(
     people, levels = np.array(labels, dtype=float), np.array(list(rubric.levels), dtype=float)
     table = count_confusion(judged, people, levels)
     costs = np.pad((levels[:, None] - levels) ** 2, (0, 1), constant_values=np.ptp(levels) ** 2)
+    distinct = list({score.case_digest if score else n: n for n, score in enumerate(scores)}.values())
+    tables = np.array([count_confusion(judged[[n]], people[[n]], levels).ravel() for n in distinct])
+    resampled = kappa(resample_sums(tables).reshape(-1, *table.shape))
     return Calibration(
         rubric=rubric,
         stamp=stamp,
         n=len(scores),
+        distinct=len(distinct),
+        ci=Estimate.of(float(kappa(table)), resampled, len(distinct)).ci,
+        p_chance=find_p_of_confusion(tables.sum(0).reshape(table.shape)),
+        label_ties=max(Counter(labels).values()) / len(labels),
         kappa=_defined(float(kappa(table))),
         weighted_kappa=_defined(float(kappa(table, costs))),
         spearman=_defined(spearman(judged, people)),

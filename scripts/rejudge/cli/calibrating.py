@@ -2,14 +2,17 @@
 
 import io
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from typing import Any
 
 from rejudge.cli.launching import choose_for_command, describe_build, launch
 from rejudge.display import say
-from rejudge.errors import InputError
+from rejudge.errors import InputError, name_some
 from rejudge.files import write_atomically
 from rejudge.inputs.documents import read_text, read_yaml
 from rejudge.inputs.project import Project
+from rejudge.inputs.rated_texts import record_rated_texts
+from rejudge.inputs.runs import load_runs
 from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer
 
 _PROJECT = Project()
@@ -18,6 +21,13 @@ _PROJECT = Project()
 def describe_calibrate(command: ArgumentParser) -> None:
     describe_build(command, buys=True, arms=False)
     command.add_argument("--write", action="store_true", help="put the runs into the scorer, keeping its comments")
+    command.add_argument(
+        "--rated",
+        nargs="+",
+        default=[],
+        metavar="RUN_ID",
+        help="state that the labels are for these runs' present texts",
+    )
 
 
 def calibrate(arguments: Namespace) -> int:
@@ -26,6 +36,8 @@ def calibrate(arguments: Namespace) -> int:
         raise InputError(
             "No scorer has `validation: {dataset_id: ...}`. Add it, naming a dataset with labels by people."
         )
+    if not arguments.dry_run:
+        _record_texts(scorers, arguments.rated)
     for coded in [scorer for scorer in scorers if isinstance(scorer, CodeScorer)]:
         _calibrate_code(coded)
     judged = [scorer for scorer in scorers if isinstance(scorer, JudgeScorer)]
@@ -41,8 +53,17 @@ def calibrate(arguments: Namespace) -> int:
     return 0
 
 
+def _record_texts(scorers: Sequence[Scorer], run_ids: Sequence[str]) -> None:
+    datasets = sorted({(scorer.validation or scorer).dataset_id for scorer in scorers})
+    known = [run.run_id for dataset_id in datasets for runs in load_runs(_PROJECT, dataset_id).values() for run in runs]
+    if unknown := [run_id for run_id in run_ids if run_id not in known]:
+        raise InputError(f"--rated: there is no run {name_some(unknown)}. The runs are: {name_some(known, 40)}.")
+    for dataset_id in datasets:
+        record_rated_texts(_PROJECT, dataset_id, run_ids)
+
+
 def _calibrate_code(scorer: CodeScorer) -> None:
-    from rejudge.gate.runs import load_labels_for_code, measure_code
+    from rejudge.gate.measuring import load_labels_for_code, measure_code
     from rejudge.results.leaderboard import format_agreement
 
     found = measure_code(scorer, load_labels_for_code(_PROJECT, scorer, scorer.reference_id))

@@ -1,62 +1,230 @@
 """A judge's agreement with labels, in any mode. Validation runs, audits and code scorers all measure it here."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rejudge.files import round_floats
+from rejudge.gate.length import Estimate, LengthCheck, check_length, pair_across, pair_within
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.modes.base import Mode
-from rejudge.modes.seating import Arms
 from rejudge.plan.judging_set import JudgingSet
-from rejudge.stats.agreement import spearman
-from rejudge.stats.resampling import Floats, find_interval, index_groups, mean_present, resample_sums, sum_by_group
+from rejudge.stats.agreement import find_p_of_confusion, find_p_of_gains, spearman
+from rejudge.stats.resampling import Floats, Ints, mean_present, resample_sums, sum_by_group
 
 
 class Unit(NamedTuple):
     """What is compared at once: a choice among some outputs, or the grades of all of an item's."""
 
     item: int
-    arms: Arms
+    arms: tuple[int, ...]  # in the order shown
     values: Floats  # outputs x columns; NaN where the reply did not parse
 
 
-def measure_agreement(mode: Mode, judging_set: JudgingSet, labels: Labels, units: Iterable[Unit]) -> Document:
-    """The mode's metric with its interval and chance, each rater against the others, and both sides' length bias."""
-    names = judging_set.arms
-    by_item: defaultdict[int, list[Floats]] = defaultdict(list)
-    among_raters, seats = [], []
-    for item, arms, values in units:
-        people = mode.view_labels(labels, judging_set.items[item].item_id, [names[arm] for arm in arms])
-        if np.isnan(people).all() or not (tally := mode.tally(values, people)).any():
-            continue
-        by_item[item].append(tally)
-        for rater, own in enumerate(people):
-            if len(people) > 1 and not np.isnan(own).all():
-                others = np.where(np.isnan(own), np.nan, np.delete(people, rater, axis=0))
-                among_raters.append(mode.tally(mode.answer_as_rater(own), others))
-        lengths = np.array([len(judging_set.outputs[item][arm]) for arm in arms], dtype=float)
-        relative = lengths - lengths.mean() * mode.is_choice  # a win is relative to the outputs shown with it
-        seats.append([relative, values.mean(1), mean_present(mode.answer_as_rater(mean_present(people)), axis=1)])
-    result: Document = {"metric": mode.metric, "items": len(by_item)}
-    if not by_item:
-        return result | dict.fromkeys(("value", "ci", "chance", "ceiling", "length_bias"))
-    groups = index_groups([judging_set.items[item].group for item in by_item])
-    tallies = sum_by_group(np.array([np.sum(tallies, axis=0) for tallies in by_item.values()]), groups)
-    value, chance = mode.measure(tallies.sum(0, keepdims=True))
-    ends = find_interval(mode.measure(resample_sums(tallies))[0][:, None], len(tallies))[0]
-    lengths, judged, rated = np.concatenate(seats, axis=1)
-    return result | {
-        "value": value[0],
-        "ci": None if np.isnan(ends).any() else ends.tolist(),
-        "chance": chance[0],
-        "ceiling": mode.measure(np.sum(among_raters, axis=0, keepdims=True))[0][0] if among_raters else None,
-        "length_bias": {"judge": spearman(lengths, judged), "raters": spearman(lengths, rated)},
+class Compared(NamedTuple):
+    unit: Unit
+    people: Floats  # raters x outputs x columns
+    counts: Floats  # what the mode counts towards its metric
+
+
+@dataclass(frozen=True)
+class LengthBias:
+    """The rank correlation of length with each side's scores."""
+
+    judge: float | None
+    raters: float | None
+
+
+@dataclass(frozen=True)
+class PassRates:
+    """Of a judge with two levels: how many outputs the labels call right and wrong, and the shares that it passes."""
+
+    right: int
+    wrong: int
+    right_passed: float | None
+    wrong_passed: float | None
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """What is undefined is None."""
+
+    metric: str
+    items: int
+    value: float | None = None
+    ci: tuple[float, float] | None = None
+    chance: float | None = None
+    p_chance: float = 1  # that a judge which guesses does as well
+    ceiling: float | None = None  # each rater against the others
+    ceiling_items: int = 0
+    length_bias: LengthBias | None = None
+    length_check: LengthCheck | None = None
+    same_reply: float = 0  # the share of the judge's most common reply
+    raters_same_reply: float = 0
+    pass_rates: PassRates | None = None
+
+    def describe(self) -> Document:
+        described: Document = round_floats(asdict(self))
+        return described
+
+    @classmethod
+    def read(cls, document: Document) -> "Agreement":
+        """The inverse of `describe`. Other keys are ignored, and those that an older file lacks keep their default."""
+        own = {name: document[name] for name in cls.__dataclass_fields__ if document.get(name) is not None}
+        if check := own.get("length_check"):
+            own["length_check"] = LengthCheck(
+                **check | {key: Estimate(**check[key]) for key in ("balanced", "decided")}
+            )
+        for key, record in (("length_bias", LengthBias), ("pass_rates", PassRates)):
+            if key in own:
+                own[key] = record(**own[key])
+        return cls(**own)
+
+    def keys(self) -> Any:  # TRANSITION
+        return self.describe().keys()
+
+    def __getitem__(self, key: str) -> Any:  # TRANSITION
+        return self.describe()[key]
+
+
+def compare_units(mode: Mode, judging_set: JudgingSet, labels: Labels, units: Iterable[Unit]) -> list[Compared]:
+    """The units that the labels say anything about."""
+    names, compared = judging_set.names, []
+    for unit in units:
+        people = mode.view_labels(labels, judging_set.items[unit.item], [names[arm] for arm in unit.arms])
+        if not np.isnan(people).all() and (counts := mode.count_agreement(unit.values, people)).any():
+            compared.append(Compared(unit, people, counts))
+    return compared
+
+
+def measure_agreement(mode: Mode, judging_set: JudgingSet, labels: Labels, units: Iterable[Unit]) -> Agreement:
+    return measure_compared(mode, judging_set, compare_units(mode, judging_set, labels, units))
+
+
+def measure_compared(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared]) -> Agreement:
+    """The figures come rounded as they are stored, so that a decision is the same before and after storing."""
+    if not compared:
+        return Agreement(mode.metric, 0)
+    groups = find_groups(judging_set, compared)
+    counts = sum_by_group(np.array([found.counts for found in compared]), groups)
+    value, chance = mode.measure(total := counts.sum(0, keepdims=True))
+    estimate = Estimate.of(value[0], mode.measure(resample_sums(counts))[0], len(counts))
+    ceiling, ceiling_items = _measure_raters(mode, compared)
+    bias, check = _measure_length(mode, judging_set, compared, groups)
+    table = mode.find_confusion(total[0])
+    medians = [mode.answer_as_rater(find_median(found.people)) for found in compared]
+    judged = [np.where(np.isnan(own), np.nan, found.unit.values) for found, own in zip(compared, medians, strict=True)]
+    gains = counts[:, 0] - counts[:, 1]
+    measured = Agreement(
+        metric=mode.metric,
+        items=len({found.unit.item for found in compared}),
+        value=estimate.value,
+        ci=estimate.ci,
+        chance=float(chance[0]),
+        p_chance=find_p_of_gains(gains) if table is None else _test_table(mode, judging_set, compared),
+        ceiling=ceiling,
+        ceiling_items=ceiling_items,
+        length_bias=bias,
+        length_check=check,
+        same_reply=_share_most_common(judged),
+        raters_same_reply=_share_most_common(medians),
+        pass_rates=None if table is None or len(table) > 3 else _count_passes(mode, judging_set, compared),
+    )
+    return Agreement.read(measured.describe())
+
+
+def find_groups(judging_set: JudgingSet, compared: Sequence[Compared]) -> Ints:
+    """Each unit's group. Copies of an item are asked once, so they are one piece of evidence and not several."""
+    numbers: dict[object, int] = {}
+    keys = (
+        judging_set.items[item].group or (judging_set.items[item].source, *judging_set.contents(item))
+        for item in (found.unit.item for found in compared)
+    )
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
+
+
+def find_median(people: Floats) -> Floats:
+    """The raters' lower median, which is always a rating that one of them gave."""
+    if len(people) == 1:
+        return np.asarray(people[0])
+    middle = np.maximum((~np.isnan(people)).sum(0, keepdims=True) - 1, 0) // 2
+    return np.asarray(np.take_along_axis(np.sort(people, axis=0), middle, axis=0)[0])
+
+
+def _count_passes(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared]) -> PassRates:
+    """An output is right, or is passed, if it has the better level on every labelled criterion."""
+    is_right, is_passed, (low, high) = [], [], mode.bounds
+    for unit, people, _ in compared:
+        best = [high if criterion.weight > 0 else low for criterion in mode.criteria_of(judging_set.items[unit.item])]
+        unlabelled = np.isnan(labels := find_median(people))
+        labelled = ~unlabelled.all(1)
+        is_right.append(((labels == best) | unlabelled).all(1)[labelled])
+        is_passed.append(((unit.values == best) | unlabelled).all(1)[labelled])
+    right, passed = np.concatenate(is_right), np.concatenate(is_passed)
+    shares = [float(passed[side].mean()) if side.any() else None for side in (right, ~right)]
+    return PassRates(int(right.sum()), int((~right).sum()), *shares)
+
+
+def _test_table(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared]) -> float:
+    distinct = {
+        (judging_set.items[unit.item].source, *(judging_set.contents(unit.item)[arm] for arm in unit.arms)): counts
+        for unit, _, counts in compared
     }
+    table = mode.find_confusion(np.sum(list(distinct.values()), axis=0))
+    assert table is not None
+    return find_p_of_confusion(table)
 
 
-def beats_chance(agreement: Document) -> bool:
-    """By the interval's lower end: a floor at chance itself would let a random judge through nearly half the time."""
-    return bool(agreement["ci"] and agreement["ci"][0] > agreement["chance"])
+def _measure_raters(mode: Mode, compared: Sequence[Compared]) -> tuple[float | None, int]:
+    counted, items = [], set()
+    for unit, people, _ in compared:
+        for rater, own in enumerate(people if len(people) > 1 else ()):
+            if not np.isnan(own).all():
+                others = np.where(np.isnan(own), np.nan, np.delete(people, rater, axis=0))
+                if (counts := mode.count_agreement(mode.answer_as_rater(own), others)).any():
+                    counted.append(counts)
+                    items.add(unit.item)
+    return (float(mode.measure(np.sum(counted, axis=0, keepdims=True))[0][0]) if counted else None), len(items)
+
+
+def _measure_length(
+    mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared], groups: Ints
+) -> tuple[LengthBias, LengthCheck]:
+    sizes = [len(found.unit.arms) for found in compared]
+    lengths = [np.array([len(judging_set.outputs[u.item][arm] or "") for arm in u.arms], float) for u, _, _ in compared]
+    judged, means = _stack([found.unit.values for found in compared]), [mean_present(c.people) for c in compared]
+    # A win is relative to the outputs shown with it.
+    relative = np.concatenate([own - own.mean() * mode.is_choice for own in lengths])
+    as_raters = _stack([mode.answer_as_rater(own) for own in means])
+    bias = LengthBias(*(spearman(relative, mean_present(side, axis=1)) for side in (judged, as_raters)))
+    # Where one output is enough to measure, an item may have no second one to pair it with.
+    pairs = pair_across(len(judged)) if mode.fewest_outputs == 1 else pair_within(sizes)
+    return bias, check_length(np.concatenate(lengths), judged, _stack(means), groups.repeat(sizes), pairs)
+
+
+def _stack(blocks: Sequence[Floats]) -> Floats:
+    """Items with criteria of their own have more columns than others."""
+    stacked = np.full((sum(map(len, blocks)), max(block.shape[1] for block in blocks)), np.nan)
+    for block, end in zip(blocks, np.cumsum([len(block) for block in blocks]), strict=True):
+        stacked[end - len(block) : end, : block.shape[1]] = block
+    return stacked
+
+
+def _share_most_common(replies: Iterable[Floats]) -> float:
+    """The share of replies that are the most common one of their size. Unparsed ones are left out."""
+    by_size: defaultdict[int, Counter[tuple[float, ...]]] = defaultdict(Counter)
+    for reply in replies:
+        if given := tuple(reply[~np.isnan(reply)].tolist()):
+            by_size[len(given)][given] += 1
+    total = sum(counts.total() for counts in by_size.values())
+    return sum(max(counts.values()) for counts in by_size.values()) / max(total, 1)
+
+
+def beats_chance(agreement: Agreement) -> bool:  # TRANSITION
+    from rejudge.gate import conditions
+
+    return conditions.beats_chance(agreement)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from rejudge.errors import GateError
+from rejudge.gate.agreement import Agreement
+from rejudge.gate.conditions import FEWEST_ITEMS, beats_chance, is_constant
+from rejudge.gate.conditions import NEARLY_ALL as NEARLY_ALL  # TRANSITION
 from rejudge.inputs.task import Rubric
-
-NEARLY_ALL = 0.9
 
 
 class CalibrationError(GateError):
@@ -31,6 +32,10 @@ class Calibration:
     length_bias: float | None = None
     self_scored: float | None = None
     unparsed: int = 0
+    distinct: int = 0  # cases that differ in their texts; a copy is answered from the store, and proves nothing
+    ci: tuple[float, float] | None = None  # of kappa
+    p_chance: float = 1
+    label_ties: float = 0  # the share of the most common label
 
     def require(self, *stamps: str) -> None:
         """Raise unless the judge may be trusted for scores with these stamps."""
@@ -46,15 +51,27 @@ class Calibration:
                 f"agreement was not measured: kappa is undefined on {self.n} labelled cases. "
                 "Calibrate on cases that people rated at several levels.",
             )
-        if self.ties is not None and self.ties >= NEARLY_ALL:
+        if self.distinct < FEWEST_ITEMS:
+            raise CalibrationError(
+                "unmeasured",
+                f"agreement was not measured: there are {self.distinct} different labelled cases, "
+                f"fewer than {FEWEST_ITEMS}. Label more cases.",
+            )
+        if is_constant(self.ties or 0, self.label_ties):
             raise CalibrationError(
                 "ties",
-                f"the judge gave one and the same score to {self.ties:.0%} of the cases, so it tells nothing apart. "
-                "Sharpen the levels, or calibrate on more varied cases.",
+                f"the judge gave one and the same score to {self.ties:.0%} of the cases, and people to "
+                f"{self.label_ties:.0%}. Sharpen the levels, and calibrate again.",
             )
         if self.kappa < self.rubric.floor:
             raise CalibrationError(
                 "below_floor",
                 f"kappa {self.kappa:.3f} is below the rubric's floor of {self.rubric.floor:g}. "
                 "Clarify the rubric or use a stronger model, and calibrate again.",
+            )
+        if not beats_chance(Agreement("kappa", self.distinct, self.kappa, self.ci, 0, self.p_chance)):
+            raise CalibrationError(
+                "below_floor",
+                f"kappa {self.kappa:.3f} does not beat chance on these {self.distinct} cases. "
+                "Label more cases, above all at the rare levels, and calibrate again.",
             )

@@ -1,28 +1,44 @@
-"""The gate. It checks that each judge's validation exists, is current and is good enough, not that it transfers."""
+"""The gate. It checks that each judge's validation exists, is current and is good enough, not that it transfers.
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+It runs while every build's graph is built, so it reads validation runs and labels, but no verdicts.
+"""
 
-from rejudge.errors import InputError
-from rejudge.gate.agreement import beats_chance
-from rejudge.gate.calibration import NEARLY_ALL, Calibration, CalibrationError
-from rejudge.gate.runs import describe_question, load_validation_run
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from rejudge.errors import InputError, StoreError
+from rejudge.files import dump_json, write_atomically
+from rejudge.gate.agreement import Agreement
+from rejudge.gate.conditions import FEWEST_ITEMS as FEWEST_ITEMS  # TRANSITION
+from rejudge.gate.conditions import find_floor
+from rejudge.gate.runs import (
+    FORMAT,
+    ValidationRun,
+    count_attempts,
+    describe_question,
+    list_stored_runs,
+    load_validation_run,
+)
+from rejudge.gate.shortfalls import FAKE, explain_refusal
+from rejudge.gate.wording import describe_length_gap
 from rejudge.inputs.documents import Document
-from rejudge.inputs.labels import load_description
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import Judge, JudgeScorer
 from rejudge.plan.passes import ask
-from rejudge.plan.validation import find_wrong_measure
+from rejudge.plan.validation import find_wrong_measure, load_labels_for_judges
 from rejudge.score.table import UNVALIDATED, VALIDATED
 
-FEWEST_ITEMS = 30
-_FAKE = "a fake judge can never pass. Use a real model, and validate it."
+_IN_RESULTS = ("metric", "value", "ci", "chance", "ceiling", "items", "length_bias", "length_check", "pass_rates")
 
 
 @dataclass(frozen=True)
-class Standing:
-    refusals: dict[str, list[str]]  # by judge; only those that have any
-    runs: dict[str, Document]  # by judge: its intact, current run, with its `run_id`
+class GateOutcome:
+    refusals: Mapping[str, Sequence[str]]  # by judge; only those that have any
+    runs: Mapping[str, ValidationRun]  # by judge: its intact, current run
+    attempts: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def status(self) -> str:
@@ -32,82 +48,113 @@ class Standing:
         causes = [f"  judge `{judge}`: {cause}" for judge, causes in self.refusals.items() for cause in causes]
         return [f"{scorer.path}: the gate refuses an {UNVALIDATED}.", *causes] if causes else []
 
+    def describe(self, scorer: JudgeScorer, largest_block: int) -> Document:
+        """The `validation` of a summary."""
+        runs = {
+            name: {"run_id": run.run_id, "dataset_id": run.dataset_id, "labelled_by": run.labelled_by}
+            | {key: value for key, value in run.agreement.describe().items() if key in _IN_RESULTS}
+            | {"floor": find_floor(scorer, run.agreement), "attempts": self.attempts[name]}
+            for name, run in self.runs.items()
+        }
+        return {
+            "runs": runs,
+            "refused": sorted(self.refusals),
+            "not_covered": find_gaps(scorer, self.runs, largest_block),
+        }
 
-def examine(project: Project, scorer: JudgeScorer) -> Standing:
-    refusals, runs = {}, {}
-    again = f"Run `rejudge calibrate --scorer {scorer.scorer_id} --write`."
+
+Standing = GateOutcome  # TRANSITION
+
+
+def find_shortfalls(project: Project, scorer: JudgeScorer, document: Document) -> list[str]:  # TRANSITION
+    run = ValidationRun.read(document, "")
+    return explain_refusal(scorer, run, count_attempts(scorer, run, list_stored_runs(project)))
+
+
+def examine(project: Project, scorer: JudgeScorer) -> GateOutcome:
+    refusals, runs, attempts = {}, {}, {}
+    stored = cache(lambda: list_stored_runs(project))
+    inputs = cache(lambda: load_labels_for_judges(project, scorer).digest())
     for judge in scorer.judges:
         try:
             run = _find_run(project, scorer, judge)
-            runs[judge.name], causes = run, list(find_shortfalls(project, scorer, run))
+            if run.inputs != inputs():
+                raise InputError(
+                    f"the labels or texts of `{run.dataset_id}` have changed since it was validated. "
+                    "Questions that were asked before cost nothing."
+                )
+            runs[judge.name] = run = _complete(project, run)
+            attempts[judge.name] = count_attempts(scorer, run, stored())
+            causes = explain_refusal(scorer, run, attempts[judge.name])
         except InputError as error:
-            causes = [_FAKE if judge.provider == "fake" else f"{error} {again}"]
+            again = f"Run `rejudge calibrate --scorer {scorer.scorer_id} --write`."
+            causes = [FAKE if judge.provider == "fake" else f"{error} {again}"]
         if causes:
             refusals[judge.name] = causes
-    return Standing(refusals, runs)
+    return GateOutcome(refusals, runs, attempts)
 
 
-def _find_run(project: Project, scorer: JudgeScorer, judge: Judge) -> Document:
+def _find_run(project: Project, scorer: JudgeScorer, judge: Judge) -> ValidationRun:
     if (validation := scorer.validation) is None:
-        raise InputError("it has no validation run. Add `validation: {dataset_id: ...}`, naming labels by people.")
+        raise InputError(
+            "it has no validation run. Add `validation: {dataset_id: ...}`, naming labels by people, or collect some "
+            f"with `rejudge audit --scorer {scorer.scorer_id} --items 40`."
+        )
     if problem := find_wrong_measure(validation, ask(scorer).mode):
         raise InputError(f"{problem}.")
     stated = validation.runs.get(judge.name)
     if stated is None or not (path := project.validation(stated["run_id"])).is_file():
         raise InputError(f"it has no validation run{f' at {path}' if stated else ''}.")
     run = load_validation_run(path)
-    if run["value"] is not None and abs(stated["value"] - run["value"]) > 1e-6:
-        raise InputError(f"the stated value {stated['value']} is not the run's, which is {run['value']}.")
-    own = judge.settings() | describe_question(scorer) | {"dataset_id": validation.dataset_id}
-    differing = [key for key, value in own.items() if value != (run | run["judge"])[key]]
+    if (value := run.agreement.value) is not None and abs(stated["value"] - value) > 1e-6:
+        raise InputError(f"the stated value {stated['value']} is not the run's, which is {value}.")
+    if run.protocol.get("tune"):
+        raise InputError("its run is from `--tune`, on the labels that the gate does not read.")
+    own = judge.settings() | describe_question(scorer)
+    own |= {"dataset_id": validation.dataset_id, "holdout": validation.holdout}
+    measured = vars(run) | run.protocol | run.judge
+    differing = [key for key, value in own.items() if value != measured.get(key)]
     if differing != ["instructions"]:  # those follow from the rest, unless rejudge's own wording changed
         differing = [key for key in differing if key != "instructions"]
     if differing:
         names = ["task (rubric)" if key == "task" and scorer.task.rubric else key for key in differing]
         raise InputError(f"drift: its {' and '.join(names)} differ{'s' * (len(names) == 1)} from the validation run's.")
-    return run | {"run_id": stated["run_id"]}
+    return run
 
 
-def find_shortfalls(project: Project, scorer: JudgeScorer, run: Document) -> Iterator[str]:
-    """Why a current run does not earn the right to score."""
-    stronger = "Use a stronger model or a clearer prompt, and calibrate again."
-    metric, value = run["metric"], run["value"]
-    if run["judge"]["provider"] == "fake":
-        yield _FAKE
-    labelled_by = {run["labelled_by"], load_description(project, run["dataset_id"]).get("labelled_by", "people")}
-    if others := sorted(labelled_by - {"people"}):
-        yield f"the labels of `{run['dataset_id']}` are by {others[0]}, not by people. Validate on people's labels."
-    if run["items"] < FEWEST_ITEMS:
-        yield f"the run has {run['items']} items, fewer than {FEWEST_ITEMS}. Label more items."
-    if rubric := scorer.task.rubric:
-        try:
-            Calibration(
-                rubric=rubric, stamp=rubric.stamp, n=run["items"], kappa=value, ties=run["same_reply"]
-            ).require()
-        except CalibrationError as error:
-            yield str(error)
-    elif run["same_reply"] >= NEARLY_ALL:
-        yield f"it gave one and the same reply to {run['same_reply']:.0%} of the calls. {stronger}"
-    floor = scorer.validation.min_metric if scorer.validation else None
-    if value is not None and floor is not None and value < floor:
-        yield f"its {metric} of {value:.3f} is below `min_metric` {floor:g}. {stronger}"
-    if not beats_chance(run):
-        lower = f"{run['ci'][0]:.3f}, against {run['chance']:.3f}" if run["ci"] else "undefined"
-        yield f"its {metric} does not beat chance: the interval's lower end is {lower}. {stronger}"
+def _complete(project: Project, run: ValidationRun) -> ValidationRun:
+    """A run of format 1 lacks figures that the gate reads. Its verdicts give them, and are read only once."""
+    if run.format == FORMAT:
+        return run
+    path = project.scratch / "completed-validations" / f"{run.run_id}.{FORMAT}.json"
+    with suppress(OSError, ValueError, TypeError):
+        return replace(run, agreement=Agreement.read(json.loads(path.read_bytes())))
+    from rejudge.gate.measuring import recompute
+
+    try:
+        again = recompute(project, run)
+    except StoreError as error:
+        raise InputError(f"its run has to be measured again, but {error}") from None
+    if again is None:
+        raise InputError("its run has to be measured again, but its labels no longer fit it.")
+    with suppress(OSError):  # a project that cannot be written to can still be checked
+        write_atomically(path, dump_json(again.agreement.describe()))
+    return replace(run, agreement=again.agreement)
 
 
-def find_gaps(scorer: JudgeScorer, runs: dict[str, Document], largest_block: int) -> list[str]:
+def find_gaps(scorer: JudgeScorer, runs: Mapping[str, ValidationRun], largest_block: int) -> list[str]:
     """What these validation runs do not cover."""
-    gaps = set()
-    for run in runs.values():
-        if run["dataset_id"] != scorer.dataset_id:
-            gaps.add(f"Another dataset: validated on {run['dataset_id']}, used on {scorer.dataset_id}.")
-        if run["largest_block"] != largest_block:
-            gaps.add(
-                f"Another block size: validated with {run['largest_block']} outputs a call, used with {largest_block}."
-            )
-        if run["protocol"]["blinding"] != scorer.protocol.blinding:
-            gaps.add(
-                f"Other blinding: validated with arm names {'hidden' if run['protocol']['blinding'] else 'shown'}."
-            )
-    return sorted(gaps)
+    return sorted({gap for run in runs.values() for gap in _find_gaps(scorer, run, largest_block)})
+
+
+def _find_gaps(scorer: JudgeScorer, run: ValidationRun, largest_block: int) -> Iterator[str]:
+    if run.labelled_by == "construction":
+        yield f"People's judgement: the labels of {run.dataset_id} are by construction, from running the task."
+    if run.dataset_id != scorer.dataset_id:
+        yield f"Another dataset: validated on {run.dataset_id}, used on {scorer.dataset_id}."
+    if run.largest_block != largest_block:
+        yield f"Another block size: validated with {run.largest_block} outputs a call, used with {largest_block}."
+    if run.protocol["blinding"] != scorer.protocol.blinding:
+        yield f"Other blinding: validated with arm names {'hidden' if run.protocol['blinding'] else 'shown'}."
+    if gap := describe_length_gap(run.agreement.length_check):
+        yield gap

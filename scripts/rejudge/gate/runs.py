@@ -1,139 +1,144 @@
-"""Validation runs: what a judge did on a labelled dataset, kept under the hash of its content."""
+"""Validation runs: what a judge did on labelled outputs, kept under the hash of its content."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from rejudge.errors import InputError
 from rejudge.files import round_floats
-from rejudge.gate.agreement import Unit, measure_agreement
+from rejudge.gate.agreement import Agreement
 from rejudge.hashing import hash_value
 from rejudge.inputs.documents import Document, check_stored
+from rejudge.inputs.folders import list_folder
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import CodeScorer, Judge, JudgeScorer, Protocol, Validation
+from rejudge.inputs.scorer import JudgeScorer
 from rejudge.inputs.tables import read_json
-from rejudge.inputs.task import Task, build_task
-from rejudge.modes.grade import Grade
-from rejudge.plan.passes import POSITION, Pass, ask
-from rejudge.plan.validation import LabelledSet, load_labelled_set, plan_validation, require_validation
-from rejudge.score.code import score_with_code
-from rejudge.score.reader import Account, Reader
-from rejudge.score.repeats import Repeats
-from rejudge.store.verdicts import Store
+from rejudge.plan.passes import ask
+from rejudge.plan.validation import require_validation
 
-FORMAT = 1
+FORMAT = 2
+
+
+@dataclass(frozen=True)
+class OtherOrder:
+    """How the judge's choices held when the outputs changed places."""
+
+    held: float | None
+    mean_change: float | None
+    items: int
+    n: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidationRun:
+    """The fields are those of run.json, where `agreement` is spread out among the others."""
+
+    run_id: str = ""
+    format: int = FORMAT
+    judge: Document
+    mode: str
+    prompt: str | None
+    task: Document
+    instructions: str
+    protocol: Document
+    dataset_id: str
+    ratings_of: str | None = None  # the scorer whose rating sheets are the labels, where the dataset has none
+    labelled_by: str
+    inputs: str
+    largest_block: int
+    agreement: Agreement
+    position: OtherOrder
+    calls: int
+    unparsed: Mapping[str, int]
+    cost_usd: float
+    answered_by: Mapping[str, int]
+    models: Sequence[str]
+    outputs: Sequence[str] = ()  # hashes of the labelled texts
+    verdicts: Sequence[str]
+
+    def describe(self) -> Document:
+        described: Document = {}
+        for name, value in vars(self).items():
+            if isinstance(value, Agreement):
+                described |= value.describe() | {value.metric: value.value, f"{value.metric}_chance": value.chance}
+            elif name != "run_id":
+                described[name] = round_floats(asdict(value)) if isinstance(value, OtherOrder) else value
+        return described
+
+    @classmethod
+    def read(cls, document: Document, run_id: str) -> "ValidationRun":
+        own = {name: document[name] for name in cls.__dataclass_fields__ if name in document}
+        nested = {"agreement": Agreement.read(document), "position": OtherOrder(**document["position"])}
+        return cls(**own | nested | {"run_id": run_id})
+
+    def shares_labels(self, other: "ValidationRun") -> bool:
+        """Any labelled output in common counts, or correcting one label would wipe out the count of attempts."""
+        if self.outputs and other.outputs:
+            return not set(self.outputs).isdisjoint(other.outputs)
+        return self.dataset_id == other.dataset_id
+
+    def __getitem__(self, key: str) -> Any:  # TRANSITION
+        return (self.describe() | {"run_id": self.run_id})[key]
+
+    def get(self, key: str) -> Any:  # TRANSITION
+        return self[key]
 
 
 def describe_question(scorer: JudgeScorer) -> Document:
     """What a validation is a statement about, beside the judge's settings."""
     instructions = hash_value(ask(scorer).instructions)
-    return {"mode": scorer.mode, "prompt": scorer.prompt, "task": scorer.task.describe(), "instructions": instructions}
+    task = scorer.task.describe() | ({"reasons": True} if scorer.task.reasons else {})
+    return {"mode": scorer.mode, "prompt": scorer.prompt, "task": task, "instructions": instructions}
 
 
-def describe_sampling(scorer: JudgeScorer) -> Document:
+def describe_sampling(scorer: JudgeScorer, tune: bool = False) -> Document:
+    validation = require_validation(scorer)
     protocol = {key: getattr(scorer.protocol, key) for key in ("outputs_per_call", "blinding", "order_seed")}
-    return protocol | {"pairs_per_item": require_validation(scorer).pairs_per_item}
+    part = {"holdout": validation.holdout, "tune": tune} if validation.holdout else {}
+    return protocol | {"pairs_per_item": validation.pairs_per_item} | part
 
 
-def measure_judge(plan: Pass, labelled: LabelledSet, judge: Judge, store: Store) -> tuple[Document, Account]:
-    """One judge's validation run, from stored verdicts."""
-    scorer, mode = replace(plan.scorer, judges=(judge,)), plan.mode
-    reader, position = Reader(replace(plan, scorer=scorer), store), Repeats()
-    units: list[Unit] = []
-    for item in range(len(plan.judging_set.items)):
-        answered = reader.read_item(item)
-        position.add(answered, POSITION, 0, mode.is_choice)
-        blocks = [
-            Unit(
-                item,
-                block.arms,
-                np.array(answer.values if answer else [[np.nan] * len(mode.columns)] * len(block.arms)),
-            )
-            for block, (answer,), _ in answered
-        ]
-        merged = [arm for unit in blocks for arm in unit.arms], [row for unit in blocks for row in unit.values]
-        units += blocks if mode.is_choice else [Unit(item, tuple(merged[0]), np.array(merged[1], dtype=float))]
-    account = reader.accounts[judge.name]
-    agreement = measure_agreement(mode, plan.judging_set, labelled.labels, units)
-    run = {
-        "format": FORMAT,
-        "judge": judge.settings(),
-        **describe_question(scorer),
-        "protocol": describe_sampling(scorer),
-        "dataset_id": plan.judging_set.dataset_id,
-        "labelled_by": labelled.labels.labelled_by,
-        "inputs": labelled.digest(),
-        "largest_block": max(
-            len(arms) for n in range(len(labelled.present)) for b in plan.lay_out(n).values() for arms in b
-        ),
-    }
-    measured = {
-        **agreement,
-        mode.metric: agreement["value"],
-        f"{mode.metric}_chance": agreement["chance"],
-        "position": position.describe(),
-        "same_reply": account.same_reply,
-        **account.describe(),
-        "models": sorted(account.models),
-        "verdicts": sorted(name for request in account.requests for name in store.names(request)),
-    }
-    return run | round_floats(measured), account
-
-
-def load_validation_run(path: Path) -> Document:
+def load_validation_run(path: Path) -> ValidationRun:
     """Refuses a run that is not what its folder's name says."""
     run = read_json(path)
     check_stored(run, "validation", path, path.parent.name)
-    assert isinstance(run, dict)
-    return run
+    return ValidationRun.read(run, path.parent.name)
 
 
-def recompute(project: Project, path: Path, run: Document) -> Document:
-    """The run as its own description and the verdicts that it names give it today."""
-    protocol = dict(run["protocol"])
-    validation = Validation(run["dataset_id"], pairs_per_item=protocol.pop("pairs_per_item"))
-    judge = Judge(name="judge", family="", **run["judge"])
-    scorer = JudgeScorer(
-        path=path,
-        scorer_id="",
-        dataset_id=run["dataset_id"],
-        validation=validation,
-        mode=run["mode"],
-        judges=(judge,),
-        prompt=run["prompt"],
-        task=build_task(run["task"]),
-        protocol=Protocol(**protocol),
-    )
-    plan, labelled = plan_validation(project, scorer)
-    if labelled.digest() != run["inputs"]:
-        raise InputError(
-            f"the texts or labels of `{run['dataset_id']}` have changed. Calibrate again, and delete this run."
-        )
-    return measure_judge(plan, labelled, judge, Store(project.verdicts, only=run["verdicts"]))[0]
+def list_stored_runs(project: Project) -> list[ValidationRun]:
+    """Their hashes are not checked: an edited run was an attempt too. `rejudge validate` names those unread."""
+    runs = []
+    for folder in list_folder(project.data / "validations"):
+        with suppress(InputError, KeyError, TypeError, AttributeError):
+            runs.append(ValidationRun.read(read_json(folder / "run.json"), folder.name))
+    return runs
 
 
-def load_labels_for_code(project: Project, scorer: CodeScorer, reference_id: str | None) -> LabelledSet:
-    """Those of its `validation`, or else of its own dataset, which is the one that alternative references belong to."""
-    dataset_id = scorer.validation.dataset_id if scorer.validation else scorer.dataset_id
-    return load_labelled_set(
-        project, dataset_id, Grade.fewest_outputs, reference_id if dataset_id == scorer.dataset_id else None
-    )
+def count_attempts(scorer: JudgeScorer, run: ValidationRun, stored: Iterable[ValidationRun]) -> int:
+    """How many different questions and judges have been tried on this run's labels, itself included.
+
+    The panel's other judges are left out, since each must pass for itself. A model that was replaced, or is only a
+    candidate, was one more chance of a lucky pass. The same questions, measured again, are no new attempt.
+    """
+    on_panel = any(judge.settings() == run.judge for judge in scorer.judges)
+    others = {judge.model for judge in scorer.judges if on_panel} - {run.judge["model"]}
+    tried = (other for other in (run, *stored) if other.judge["model"] not in others and run.shares_labels(other))
+    return len({hash_value([other.judge, other.instructions, other.task, other.protocol]) for other in tried})
 
 
-def measure_code(scorer: CodeScorer, labelled: LabelledSet) -> Document:
-    """A code metric's Kendall tau with each rated dimension, as a grading judge's is measured."""
-    dataset_id = labelled.judging_set.dataset_id
-    if not (dimensions := labelled.labels.dimensions):
-        raise InputError(f"{scorer.path}: a code scorer is measured against ratings. Add some to `{dataset_id}`.")
-    values = score_with_code(scorer, labelled.judging_set, labelled.present)
-    units = (
-        Unit(item, tuple(arms), np.tile(values[item, arms, None], len(dimensions)))
-        for item, arms in enumerate(labelled.present)
-    )
-    mode = Grade(Task("", "", dict.fromkeys(dimensions, ""), (0, 1)))
-    agreement = measure_agreement(mode, labelled.judging_set, labelled.labels, units)
-    measured: Document = round_floats(
-        {"dataset_id": dataset_id, "labelled_by": labelled.labels.labelled_by, **agreement}
-    )
-    return measured
+def __getattr__(name: str) -> Any:  # TRANSITION
+    if name not in ("measure_judge", "recompute", "load_labels_for_code", "measure_code"):
+        raise AttributeError(name)
+    from rejudge.gate import measuring
+
+    def measure_judge(*arguments: Any) -> Any:
+        run, account = measuring.measure_judge(*arguments)
+        return run.describe(), account
+
+    def recompute(project: Project, path: Path, run: object) -> Any:
+        measuring.check_validation_run(project, path)
+        return {}
+
+    return locals().get(name) or getattr(measuring, name)

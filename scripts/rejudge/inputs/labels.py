@@ -1,15 +1,17 @@
 """Labels: ratings and preferences that a judge or a metric is measured against."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from rejudge.errors import InputError
 from rejudge.hashing import hash_value
 from rejudge.inputs.documents import Document, check, read_yaml
+from rejudge.inputs.folders import is_present
 from rejudge.inputs.project import Project
+from rejudge.inputs.runs import name_try
 from rejudge.inputs.tables import Row, find_table, fold, read_table, refuse_repeat
 
 RATING_COLUMNS = ("item_id", "arm", "rater", "dimension", "score")
@@ -18,11 +20,16 @@ PREFERENCE_COLUMNS = ("item_id", "rater", "arm_a", "arm_b", "winner")
 
 @dataclass(frozen=True)
 class Labels:
+    """Where an arm has several tries of an item, `arm` in these keys is the try's name, from `name_try`."""
+
     labelled_by: str
     # (item, arm) -> (rater, folded dimension) -> score
     ratings: dict[tuple[str, str], dict[tuple[str, str], float]] = field(default_factory=lambda: defaultdict(dict))
     # (item, arm, later arm) -> rater -> what the first arm won: 1, 0.5 or 0
     preferences: dict[tuple[str, str, str], dict[str, float]] = field(default_factory=lambda: defaultdict(dict))
+    tries: dict[str, tuple[str, str]] = field(default_factory=dict, compare=False)  # a try's name -> arm, sample
+    # (item, arm) -> (rater, remark)
+    remarks: dict[tuple[str, str], list[tuple[str, str]]] = field(default_factory=dict, compare=False)
 
     @cached_property
     def dimensions(self) -> list[str]:
@@ -38,6 +45,18 @@ class Labels:
     def prefer(self, item_id: str, rater: str, one: str, other: str, won: float) -> None:
         self.preferences[item_id, min(one, other), max(one, other)][rater] = won if one < other else 1 - won
 
+    def select(self, keeps: Callable[[str, str], bool]) -> "Labels":
+        """The labels of the outputs for which `keeps(item_id, arm)`."""
+        return replace(
+            self,
+            ratings={output: scores for output, scores in self.ratings.items() if keeps(*output)},
+            preferences={
+                (item_id, one, other): chosen
+                for (item_id, one, other), chosen in self.preferences.items()
+                if keeps(item_id, one) and keeps(item_id, other)
+            },
+        )
+
     def digest(self) -> str:
         ratings = sorted((*key, *inner, score) for key, row in self.ratings.items() for inner, score in row.items())
         return hash_value([self.labelled_by, ratings, sorted(self.preferences.items())])
@@ -49,21 +68,69 @@ def has_labels(project: Project, dataset_id: str) -> bool:
 
 def load_description(project: Project, dataset_id: str) -> Document:
     path = project.dataset(dataset_id) / "dataset.yaml"
-    return check(read_yaml(path), "dataset", path) if path.is_file() else {}
+    return check(read_yaml(path), "dataset", path) if is_present(path) else {}
 
 
-def load_labels(project: Project, dataset_id: str, item_ids: Collection[str], arms: Collection[str]) -> Labels:
+def load_labels(
+    project: Project,
+    dataset_id: str,
+    item_ids: Collection[str],
+    arms: Collection[str],
+    has_tries: Callable[[str], bool] = lambda arm: True,
+) -> Labels:
+    """For an arm without tries, a `sample` cell tells nothing apart and is ignored."""
     folder = project.dataset(dataset_id)
     if not has_labels(project, dataset_id):
         raise InputError(f"{folder}: it has no ratings.csv or preferences.csv to measure against. Add one.")
     if not (labelled_by := load_description(project, dataset_id).get("labelled_by")):
         raise InputError(f"{folder / 'dataset.yaml'}: add `labelled_by: people`, `model` or `construction`.")
-    labels = Labels(labelled_by)
+    reader = _Reader(Labels(labelled_by), item_ids, arms, has_tries)
     if path := find_table(folder, "ratings"):
-        _read_ratings(path, labels, item_ids, arms)
+        reader.read_ratings(path)
     if path := find_table(folder, "preferences"):
-        _read_preferences(path, labels, item_ids, arms)
-    return labels
+        reader.read_preferences(path)
+    return reader.labels
+
+
+@dataclass(frozen=True)
+class _Reader:
+    labels: Labels
+    item_ids: Collection[str]
+    arms: Collection[str]
+    has_tries: Callable[[str], bool]
+
+    def read_ratings(self, path: Path) -> None:
+        seen: dict[object, str] = {}
+        for row in read_table(path, RATING_COLUMNS):
+            output = _known(row, "item_id", self.item_ids), self._name_output(row, "arm", "sample")
+            key = row.name("rater"), fold(row.name("dimension"))
+            refuse_repeat(seen, (output, key), row, "this rating")
+            if (score := row.number("score")) is not None:
+                self.labels.ratings[output][key] = score
+            self._keep_remark(row, output)
+
+    def read_preferences(self, path: Path) -> None:
+        seen: dict[object, str] = {}
+        for row in read_table(path, PREFERENCE_COLUMNS):
+            item_id, rater = _known(row, "item_id", self.item_ids), row.name("rater")
+            one, other = self._name_output(row, "arm_a", "sample_a"), self._name_output(row, "arm_b", "sample_b")
+            if one == other:
+                row.refuse(f"`arm_a` and `arm_b` are both {one!r}. Name two arms.")
+            refuse_repeat(seen, (item_id, rater, frozenset((one, other))), row, "this preference")
+            if (winner := row.optional_name("winner")) is not None:
+                self.labels.prefer(item_id, rater, one, other, _read_winner(row, winner, one, other))
+                self._keep_remark(row, (item_id, one))
+
+    def _name_output(self, row: Row, arm_column: str, sample_column: str) -> str:
+        arm = _known(row, arm_column, self.arms)
+        if not self.has_tries(arm) or (sample := row.optional_name(sample_column)) is None:
+            return arm
+        self.labels.tries[name := name_try(arm, sample)] = arm, sample
+        return name
+
+    def _keep_remark(self, row: Row, output: tuple[str, str]) -> None:
+        if len(row.cells) > len(RATING_COLUMNS) and (remark := (row.text("remark") or "").strip()):
+            self.labels.remarks.setdefault(output, []).append((row.name("rater"), remark))
 
 
 def _known(row: Row, column: str, known: Collection[str]) -> str:
@@ -72,26 +139,11 @@ def _known(row: Row, column: str, known: Collection[str]) -> str:
     return name
 
 
-def _read_ratings(path: Path, labels: Labels, item_ids: Collection[str], arms: Collection[str]) -> None:
-    seen: dict[object, str] = {}
-    for row in read_table(path, RATING_COLUMNS):
-        output = _known(row, "item_id", item_ids), _known(row, "arm", arms)
-        key = row.name("rater"), fold(row.name("dimension"))
-        refuse_repeat(seen, (output, key), row, "this rating")
-        if (score := row.number("score")) is not None:
-            labels.ratings[output][key] = score
-
-
-def _read_preferences(path: Path, labels: Labels, item_ids: Collection[str], arms: Collection[str]) -> None:
-    seen: dict[object, str] = {}
-    for row in read_table(path, PREFERENCE_COLUMNS):
-        item_id, rater = _known(row, "item_id", item_ids), row.name("rater")
-        one, other = _known(row, "arm_a", arms), _known(row, "arm_b", arms)
-        if one == other:
-            row.refuse(f"`arm_a` and `arm_b` are both {one!r}. Name two arms.")
-        refuse_repeat(seen, (item_id, rater, frozenset((one, other))), row, "this preference")
-        if (winner := row.optional_name("winner")) is None:
-            continue
-        if winner not in (one, other) and winner.casefold() != "tie":
-            row.refuse(f"`winner` is {winner!r}. Write {one!r}, {other!r} or tie.")
-        labels.prefer(item_id, rater, one, other, 1.0 if winner == one else 0.0 if winner == other else 0.5)
+def _read_winner(row: Row, winner: str, one: str, other: str) -> float:
+    """What the first output won. Two tries of one arm can be told apart only by their full names."""
+    first, second = (winner in (name, row.name(column)) for name, column in ((one, "arm_a"), (other, "arm_b")))
+    if first != second:
+        return float(first)
+    if first or winner.casefold() != "tie":
+        row.refuse(f"`winner` is {winner!r}. Write {one!r}, {other!r} or tie.")
+    return 0.5

@@ -1,29 +1,45 @@
 """The pass of a validation run: a scorer's own question, put to a labelled dataset."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from rejudge.errors import InputError
-from rejudge.hashing import hash_value
-from rejudge.inputs.dataset import load_items
-from rejudge.inputs.labels import Labels, load_labels
+from rejudge.hashing import draw, hash_value
+from rejudge.inputs.dataset import Item
+from rejudge.inputs.labels import Labels
 from rejudge.inputs.project import Project
-from rejudge.inputs.runs import find_latest, load_outputs, load_runs
+from rejudge.inputs.rated_texts import load_rated_texts
+from rejudge.inputs.runs import Output, Run
 from rejudge.inputs.scorer import JudgeScorer, Scorer, Validation
+from rejudge.inputs.task import Task
 from rejudge.modes.base import Mode
-from rejudge.modes.seating import Arms, Seating
-from rejudge.plan.judging_set import JudgingSet, describe_gap
-from rejudge.plan.passes import MAIN, POSITION, Pass, ask, check_calls
+from rejudge.modes.ordering import Arms
+from rejudge.plan.judging_set import JudgingSet, build_judging_set
+from rejudge.plan.passes import MAIN, POSITION, Pass, ask, check_calls, check_items
 
 
 @dataclass(frozen=True)
 class LabelledSet:
-    judging_set: JudgingSet  # an output without a label is left empty, and never shown
+    judging_set: JudgingSet  # holds labelled outputs only
     labels: Labels
-    present: list[list[int]]  # the labelled arms of each item
+    outdated: int = 0  # outputs whose labels were given for another text
+
+    @cached_property
+    def present(self) -> list[list[int]]:
+        return [self.judging_set.present(item) for item in range(len(self.judging_set.items))]
 
     def digest(self) -> str:
-        groups = [item.group for item in self.judging_set.items]
-        return hash_value([self.judging_set.hash_texts(), groups, self.labels.digest()])
+        """Stored validation runs hold this, so a change here closes their gates."""
+        given = self.judging_set
+        texts = replace(given, outputs=[[text or "" for text in row] for row in given.outputs]).hash_texts()
+        return hash_value([texts, [item.group for item in given.items], self.labels.digest()])
+
+    def hash_outputs(self) -> list[str]:
+        """By text alone, so that the same labelled outputs are known under another dataset id or in a larger set."""
+        rows = zip(self.judging_set.items, self.judging_set.outputs, strict=True)
+        return sorted({draw(0, item.source, text).hex()[:12] for item, row in rows for text in row if text is not None})
 
 
 def require_validation(scorer: Scorer) -> Validation:
@@ -41,39 +57,74 @@ def find_wrong_measure(validation: Validation, mode: Mode) -> str | None:
     return None
 
 
-def load_labelled_set(project: Project, dataset_id: str, fewest: int, reference_id: str | None = None) -> LabelledSet:
-    """The items with at least `fewest` labelled outputs."""
-    items, runs = load_items(project, dataset_id, reference_id), load_runs(project, dataset_id)
-    labels = load_labels(project, dataset_id, {item.item_id for item in items}, runs.keys())
-    rated = labels.arms_by_item()
-    items = [item for item in items if len(rated.get(item.item_id, ())) >= fewest]
-    if not items:
-        raise InputError(f"{project.dataset(dataset_id)}: no item has labels for {fewest} outputs. Add labels.")
-    latest = [find_latest(runs[arm]) for arm in sorted({arm for item in items for arm in rated[item.item_id]})]
-    columns = []
-    for run in latest:
-        outputs = load_outputs(run)
-        labelled = {item.item_id for item in items if run.arm in rated[item.item_id]}
-        if gap := sorted(labelled - outputs.keys()):
-            raise InputError(describe_gap(run, gap))
-        columns.append([outputs[item.item_id] if item.item_id in labelled else "" for item in items])
-    present = [[arm for arm, run in enumerate(latest) if run.arm in rated[item.item_id]] for item in items]
-    return LabelledSet(JudgingSet(dataset_id, items, latest, list(zip(*columns, strict=True))), labels, present)
+def is_held_out(item: Item, holdout: float) -> bool:
+    """By a hash of the item or its group alone, so that neither new labels nor a new seed moves an item across."""
+    return int.from_bytes(draw(0, "holdout", item.group or item.item_id)[:8]) < holdout * 2**64
 
 
-def plan_validation(project: Project, scorer: JudgeScorer) -> tuple[Pass, LabelledSet]:
+def load_labelled_set(
+    project: Project,
+    dataset_id: str,
+    fewest: int,
+    task: Task | None = None,
+    keeps: Callable[[Item], bool] | None = None,
+) -> LabelledSet:
+    """The items with at least `fewest` labelled outputs, each with the text that its labels were given for."""
+    rated = load_rated_texts(project, dataset_id, [*task.shows, *["criteria"] * task.has_criteria] if task else ())
+    labels = rated.labels.select(lambda item_id, _: keeps(rated.items[item_id])) if keeps else rated.labels
+    named = {item_id: names for item_id, names in sorted(labels.arms_by_item().items()) if len(names) >= fewest}
+    if not named:
+        remedy = describe_outdated(len(rated.outdated)) if rated.outdated else "Add labels."
+        part = " in this part of `validation.holdout`" if keeps else ""
+        raise InputError(f"{project.dataset(dataset_id)}: no item{part} has labels for {fewest} outputs. {remedy}")
+    runs: dict[str, Run] = {}
+    outputs: defaultdict[str, defaultdict[str, list[Output]]] = defaultdict(lambda: defaultdict(list))
+    for item_id, names in named.items():
+        for name in sorted(names):
+            run, output = rated.outputs[item_id, name]
+            runs.setdefault(run.arm, run)
+            outputs[run.arm][item_id].append(replace(output, sample=labels.tries.get(name, (name, None))[1]))
+    items, arms = [rated.items[item_id] for item_id in named], sorted(runs)
+    judging_set = build_judging_set(dataset_id, items, [runs[a] for a in arms], [outputs[a] for a in arms], task)
+    return LabelledSet(judging_set, labels, len(rated.outdated))
+
+
+def describe_outdated(count: int) -> str:
+    return (
+        f"The labels of {count:,} outputs are not used, since the texts that they were given for have been edited. "
+        "Restore the texts or, if the labels hold for the new ones, run `rejudge calibrate --rated RUN_ID`."
+    )
+
+
+def load_labels_for_judges(project: Project, scorer: JudgeScorer, tune: bool = False) -> LabelledSet:
+    """The labels that the gate reads or, with `tune`, the rest."""
+    validation = require_validation(scorer)
+    holdout = validation.holdout
+    if tune and holdout is None:
+        raise InputError(
+            f"{scorer.path}: tuning needs labels that the gate does not read. Add `validation.holdout: 0.5`."
+        )
+    keeps = None if holdout is None else lambda item: is_held_out(item, holdout) != tune
+    return load_labelled_set(project, validation.dataset_id, ask(scorer).mode.fewest_outputs, scorer.task, keeps)
+
+
+def plan_validation(project: Project, scorer: JudgeScorer, tune: bool = False) -> tuple[Pass, LabelledSet]:
+    """Every judge and every candidate answers every item."""
     question, validation = ask(scorer), require_validation(scorer)
     if problem := find_wrong_measure(validation, question.mode):
         raise InputError(f"{scorer.path}: {problem}.")
-    labelled = load_labelled_set(project, validation.dataset_id, question.mode.fewest_outputs)
+    labelled = load_labels_for_judges(project, scorer, tune)
+    judges = tuple(sorted(scorer.judges + scorer.candidates, key=lambda judge: judge.name))
+    scorer = replace(scorer, judges=judges, candidates=(), protocol=replace(scorer.protocol, judges_per_item=None))
     where = f"{project.dataset(validation.dataset_id)} cannot validate {scorer.path}"
     if problem := question.mode.check_labels(labelled.labels):
         raise InputError(f"{where}: {problem}")
-    judging_set, arms = labelled.judging_set, labelled.judging_set.arms
+    judging_set = labelled.judging_set
+    check_items(question.mode, judging_set.items)
     layouts: list[dict[str, list[Arms]]] = []
-    for item, texts, present in zip(judging_set.items, judging_set.outputs, labelled.present, strict=True):
-        seating = Seating(item.item_id, arms, texts, present, scorer.protocol)
-        main, again = question.mode.arrange_labelled(seating, labelled.labels, validation.pairs_per_item)
+    for item in range(len(judging_set.items)):
+        ordering = judging_set.order(item, scorer.protocol)
+        main, again = question.mode.arrange_labelled(ordering, labelled.labels, validation.pairs_per_item)
         layouts.append({MAIN: main, POSITION: again})
     if not (blocks := sum(len(blocks) for layout in layouts for blocks in layout.values())):
         raise InputError(f"{where}: its labels rank no two outputs apart. Add labels.")

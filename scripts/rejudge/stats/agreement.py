@@ -1,5 +1,7 @@
 """How far two sets of scores agree. What is undefined is NaN."""
 
+from math import erfc, exp, lgamma, sqrt
+
 import numpy as np
 
 from rejudge.stats.resampling import Floats, divide
@@ -41,3 +43,38 @@ def kappa(tables: Floats, costs: Floats | None = None) -> Floats:
     costs = 1 - np.eye(tables.shape[-1]) if costs is None else costs
     expected = tables.sum(-1)[..., :, None] * tables.sum(-2)[..., None, :]
     return 1 - divide((tables * costs).sum((-1, -2)) * tables.sum((-1, -2)), (expected * costs).sum((-1, -2)))
+
+
+def find_p_of_gains(gains: Floats) -> float:
+    """The one-sided chance that independent gains, each 0 on average, sum to as much as these.
+
+    The sum is scaled by the gains' own size, as in a test of random signs. So a few groups, or a few lucky items
+    among many ties, prove nothing, though they would give a resampled interval that lies above 0.
+    """
+    size = sqrt(gains @ gains)
+    return erfc(gains.sum() / size / sqrt(2)) / 2 if size > 1e-9 else 1.0
+
+
+def find_p_of_confusion(table: Floats) -> float:
+    """The one-sided chance of such agreement on some level if one side were shuffled (Fisher's exact test).
+
+    The last row and column hold what is no level. Resampling cannot tell that a rare level was hit by luck.
+    """
+    total, chances = round(table.sum()), []
+    for level in range(len(table) - 1):
+        given, labelled, both = (
+            round(count) for count in (table[level].sum(), table[:, level].sum(), table[level, level])
+        )
+        if given and labelled:
+            ways = (
+                _log_choose(labelled, hits) + _log_choose(total - labelled, given - hits)
+                for hits in range(both, min(given, labelled) + 1)
+            )
+            chances.append(sum(exp(log - _log_choose(total, given)) for log in ways))
+    # Two levels make one and the same test, unless some reply is no level.
+    tests = 1 if len(table) == 3 and not table[-1].any() else len(chances)
+    return min(min(chances) * tests, 1.0) if chances else 1.0
+
+
+def _log_choose(total: int, chosen: int) -> float:
+    return lgamma(total + 1) - lgamma(chosen + 1) - lgamma(total - chosen + 1)

@@ -1,0 +1,147 @@
+"""Measuring a judge from its stored verdicts, or a code metric from its scores."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from rejudge.errors import InputError, RejudgeError
+from rejudge.files import round_floats
+from rejudge.gate.agreement import Unit, measure_agreement
+from rejudge.gate.runs import (
+    FORMAT,
+    OtherOrder,
+    ValidationRun,
+    describe_question,
+    describe_sampling,
+    load_validation_run,
+)
+from rejudge.hashing import hash_value
+from rejudge.inputs.dataset import load_items
+from rejudge.inputs.documents import Document
+from rejudge.inputs.project import Project
+from rejudge.inputs.scorer import CodeScorer, Judge, JudgeScorer, Protocol, Validation
+from rejudge.inputs.task import Task, build_task
+from rejudge.modes.grade import Grade
+from rejudge.plan.passes import POSITION, Pass
+from rejudge.plan.validation import LabelledSet, load_labelled_set, plan_validation
+from rejudge.score.code import score_with_code
+from rejudge.score.reader import Account, Reader
+from rejudge.score.repeats import Repeats
+from rejudge.store.verdicts import Store
+
+# What every format has measured in the same way.
+_LASTING = ("value", "chance", "items", "calls", "unparsed", "cost_usd", "models", "verdicts")
+
+
+def measure_judge(
+    plan: Pass, labelled: LabelledSet, judge: Judge, store: Store, tune: bool = False
+) -> tuple[ValidationRun, Account]:
+    """One judge's validation run, from stored verdicts."""
+    scorer, mode = replace(plan.scorer, judges=(judge,)), plan.mode
+    reader, position = Reader(replace(plan, scorer=scorer), store), Repeats()
+    units: list[Unit] = []
+    for item in range(len(plan.judging_set.items)):
+        answered = reader.read_item(item)
+        width = len(mode.criteria_of(plan.judging_set.items[item]))
+        position.add(answered, POSITION, 0, mode.is_choice)
+        blocks = [
+            Unit(
+                item,
+                block.arms,
+                np.array(answer.values if answer else [[np.nan] * width] * len(block.arms)),
+            )
+            for block, (answer,), _ in answered
+        ]
+        merged = [arm for unit in blocks for arm in unit.arms], [row for unit in blocks for row in unit.values]
+        units += blocks if mode.is_choice else [Unit(item, tuple(merged[0]), np.array(merged[1], dtype=float))]
+    account = reader.accounts[judge.name]
+    run = ValidationRun(
+        judge=judge.settings(),
+        **describe_question(scorer),
+        protocol=describe_sampling(scorer, tune),
+        dataset_id=plan.judging_set.dataset_id,
+        labelled_by=labelled.labels.labelled_by,
+        inputs=labelled.digest(),
+        largest_block=max(
+            len(arms) for n in range(len(labelled.present)) for b in plan.lay_out(n).values() for arms in b
+        ),
+        agreement=measure_agreement(mode, plan.judging_set, labelled.labels, units),
+        position=OtherOrder(**position.describe()),
+        **round_floats(account.describe()),
+        models=sorted(account.models),
+        outputs=labelled.hash_outputs(),
+        verdicts=sorted(name for request in account.requests for name in store.names(request)),
+    )
+    return replace(run, run_id=hash_value(run.describe())), account
+
+
+def rebuild_scorer(project: Project, run: ValidationRun) -> JudgeScorer:
+    """A scorer that asks what the run asked."""
+    protocol = dict(run.protocol)
+    protocol.pop("tune", None)
+    sampling = {key: protocol.pop(key) for key in ("pairs_per_item", "holdout") if key in protocol}
+    return JudgeScorer(
+        path=project.validation(run.run_id),
+        scorer_id=run.ratings_of or "",
+        dataset_id=run.dataset_id if run.ratings_of else "",
+        validation=Validation(run.dataset_id, **sampling),
+        mode=run.mode,
+        judges=(Judge(name="judge", family="", **run.judge),),
+        prompt=run.prompt,
+        task=build_task(run.task, checklist=run.mode == "checklist"),
+        protocol=Protocol(**protocol),
+    )
+
+
+def recompute(project: Project, run: ValidationRun) -> ValidationRun | None:
+    """The run as its own description and the verdicts that it names give it today; None if its labels have changed."""
+    scorer, tune = rebuild_scorer(project, run), run.protocol.get("tune", False)
+    try:
+        plan, labelled = plan_validation(project, scorer, tune)
+    except InputError:
+        return None
+    if labelled.digest() != run.inputs:
+        return None
+    return measure_judge(plan, labelled, scorer.judges[0], Store(project.verdicts, only=run.verdicts), tune)[0]
+
+
+def check_validation_run(project: Project, path: Path) -> None:
+    """A run on labels that have changed since is no fault: it opens no gate, and still counts as an attempt."""
+    run = load_validation_run(path)
+    try:
+        again = recompute(project, run)
+    except RejudgeError as error:
+        raise RejudgeError(f"{path}: it cannot be recomputed: {error}") from None
+    stored, found = run.describe(), (again or run).describe()
+    found.pop("pass_rates")  # they follow the signs of the criteria's weights, which a run does not hold
+    if differing := [key for key in (found if run.format == FORMAT else _LASTING) if stored[key] != found[key]]:
+        raise RejudgeError(
+            f"{path}: its verdicts give another {', '.join(differing)}. Run `rejudge calibrate --write`."
+        )
+
+
+def load_labels_for_code(project: Project, scorer: CodeScorer, reference_id: str | None) -> LabelledSet:
+    """Those of its `validation`, or else of its own dataset, which is the one that alternative references belong to."""
+    dataset_id = scorer.validation.dataset_id if scorer.validation else scorer.dataset_id
+    labelled = load_labelled_set(project, dataset_id, Grade.fewest_outputs)
+    if reference_id is None or dataset_id != scorer.dataset_id:
+        return labelled
+    others = {item.item_id: item for item in load_items(project, dataset_id, reference_id)}
+    items = [others[item.item_id] for item in labelled.judging_set.items]
+    return replace(labelled, judging_set=replace(labelled.judging_set, items=items))
+
+
+def measure_code(scorer: CodeScorer, labelled: LabelledSet) -> Document:
+    """A code metric's Kendall tau with each rated dimension, as a grading judge's is measured."""
+    dataset_id = labelled.judging_set.dataset_id
+    if not (dimensions := labelled.labels.dimensions):
+        raise InputError(f"{scorer.path}: a code scorer is measured against ratings. Add some to `{dataset_id}`.")
+    values = score_with_code(scorer, labelled.judging_set, labelled.present)
+    units = (
+        Unit(item, tuple(arms), np.tile(values[item, arms, None], len(dimensions)))
+        for item, arms in enumerate(labelled.present)
+    )
+    mode = Grade(Task("", "", dict.fromkeys(dimensions, ""), (0, 1)))
+    agreement = measure_agreement(mode, labelled.judging_set, labelled.labels, units)
+    return {"dataset_id": dataset_id, "labelled_by": labelled.labels.labelled_by, **agreement.describe()}
