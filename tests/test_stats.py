@@ -78,7 +78,7 @@ def test_strength_intervals_cover_the_truth(random):
 
 def test_a_perfect_order_has_finite_flagged_strengths():
     fitted = fit_strengths(np.tile(np.triu(np.ones((5, 5)), 1), (40, 1, 1)), np.arange(40))
-    assert (np.diff(fitted.values) < 0).all() and np.abs(fitted.ends).max() < 10 and fitted.unbounded.all()
+    assert (np.diff(fitted.values) < 0).all() and np.abs(fitted.values).max() < 10 and fitted.unbounded.all()
     assert find_components(np.kron(np.eye(2), np.ones((2, 2))) > 0) == [[0, 1], [2, 3]]
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rejudge.stats.intervals import estimate_means
 from rejudge.stats.resampling import CHUNK, Bools, Floats, Ints, draw_weights, find_interval
-from rejudge.stats.wins import Wins
+from rejudge.stats.wins import Wins, sum_into
 
 _PRIOR = 0.5  # one imagined tie for each pair that met
 
@@ -14,15 +15,20 @@ _PRIOR = 0.5  # one imagined tie for each pair that met
 @dataclass(frozen=True)
 class Strengths:
     values: Floats  # natural log, mean zero
-    ends: Floats
+    ends: Floats  # infinite where the data set no bound
     unbounded: Bools  # arms whose strength would be infinite without the prior
+
+
+def _find_reach(linked: Bools) -> Bools:
+    reach = linked | np.eye(len(linked), dtype=bool)
+    for _ in range(len(linked).bit_length()):
+        reach = reach.astype(float) @ reach.astype(float) > 0
+    return reach
 
 
 def find_components(linked: Bools) -> list[list[int]]:
     """The sets of arms that reach each other along `linked`, largest first."""
-    reach = linked | np.eye(len(linked), dtype=bool)
-    for _ in range(len(linked).bit_length()):
-        reach = reach.astype(float) @ reach.astype(float) > 0
+    reach = _find_reach(linked)
     components = {tuple(np.flatnonzero(row).tolist()) for row in reach & reach.T}
     return [list(arms) for arms in sorted(components, key=lambda arms: (-len(arms), arms))]
 
@@ -52,7 +58,38 @@ def estimate_strengths(wins: Wins, groups: Ints, resamples: int = 1000) -> Stren
     unbounded = np.ones(arms, dtype=bool)
     if bounded or len(components[0]) > len(components[1]):
         unbounded[components[0]] = False
-    return Strengths(values, find_interval(np.concatenate(samples), len(played)), unbounded)
+    resampled = find_interval(np.concatenate(samples), len(played))
+    counted = values[:, None] + _bound_by_counts(wins, groups, prior * (not bounded), unbounded)
+    ends = np.stack([np.minimum(resampled, counted)[:, 0], np.maximum(resampled, counted)[:, 1]], axis=1)
+    return Strengths(values, ends, unbounded)
+
+
+def _bound_by_counts(wins: Wins, groups: Ints, prior: Floats, unbounded: Bools) -> Floats:
+    """Arms x 2: how far a strength moves if the arm's wins, or its losses, are at an end of their own interval.
+
+    Resampling cannot find wins that an arm never had, so alone it gives the rarest winners the narrowest intervals.
+    An unbounded arm is placed only by its games outside its own component. Its lower end is open unless a chain of
+    wins leads from it to a bounded arm, and its upper end unless one leads the other way. If no arm is bounded, an
+    end is open where another component lies on the opposite side.
+    """
+    reach = _find_reach(wins.total() > 0)
+    places = ~unbounded[:, None] | ~(reach & reach.T)  # arm x opponent
+    shape, sides = (wins.items, wins.arms), ((wins.winner, wins.loser), (wins.loser, wins.winner))
+    counts = [sum_into(shape, wins.item, own, wins.share * places[own, other]) for own, other in sides]
+    played = np.unique(wins.item)
+    moves = []
+    for table in counts:
+        mean, ends = estimate_means(table[played], groups[played], (0, float(sum(counts).max())))
+        fitted = mean + (prior * places).sum(1) / len(played)
+        with np.errstate(divide="ignore"):
+            moves.append(np.log(ends / fitted[:, None]))
+    won, lost = moves
+    ends = np.stack([np.minimum(won[:, 0], -lost[:, 1]), np.maximum(won[:, 1], -lost[:, 0])], axis=1)
+    if not unbounded.all():
+        ends[~reach[:, ~unbounded].any(1), 0], ends[~reach[~unbounded].any(0), 1] = -np.inf, np.inf
+    else:
+        ends[(reach.T & ~reach).any(1), 0], ends[(reach & ~reach.T).any(1), 1] = -np.inf, np.inf
+    return np.asarray(ends * (1 - 1 / wins.arms))  # the mean of the strengths moves with it
 
 
 def _resample_tables(wins: Wins, rows: Ints, count: int, resamples: int) -> Iterator[Floats]:

@@ -4,15 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rejudge.stats.resampling import (
-    Floats,
-    Ints,
-    estimate_means,
-    find_standard_error,
-    resample_sums,
-    sum_by_group,
-    t_quantile,
-)
+from rejudge.stats.resampling import Floats, Ints, find_standard_error, resample_sums, sum_by_group, t_quantile
+from rejudge.stats.sample import Sample
 
 _FLIPS = 19_999
 _EXACT_UP_TO = 16
@@ -29,24 +22,33 @@ class PairedTest:
 
 
 def compare_paired(one: Floats, other: Floats, groups: Ints) -> PairedTest:
-    """A two-sided sign-flip permutation test on the items that both have, a group's signs flipping together.
+    return compare_pair(Sample(np.column_stack([one, other]), groups), 0, 1)
+
+
+def compare_pair(sample: Sample, one: int, other: int, *, worst: bool = False) -> PairedTest:
+    """`one` less `other`, on the items that both have. With `worst`, every missing score counts against `one`."""
+    pair = sample.pair(np.array([one]), np.array([other]), worst=worst)
+    differences = (pair.one - pair.other)[:, 0]
+    shared = ~np.isnan(differences)
+    mean, ends = pair.estimate()
+    p = flip_signs(pair.differences[shared, 0], sample.groups[shared])
+    error, count = find_standard_error(differences[shared], sample.groups[shared])
+    detectable = error * (t_quantile(0.975, count) + t_quantile(0.8, count)) if error > 1e-12 else np.nan
+    return PairedTest(int(shared.sum()), count, float(mean[0]), ends[0].tolist(), p, detectable)
+
+
+def flip_signs(differences: Floats, groups: Ints) -> float:
+    """The two-sided p-value of a sign-flip permutation test, a group's signs flipping together.
 
     It is exact up to 16 groups that differ. Flips as extreme as the data count against it.
     """
-    shared = ~np.isnan(one - other)
-    differences, groups = (one - other)[shared], groups[shared]
-    mean, ends = estimate_means(differences[:, None], groups)
     sums = sum_by_group(differences, groups)
     sums = sums[np.abs(sums) > 1e-9]
     bar = abs(sums.sum()) - 1e-6 * len(differences)  # stored scores are rounded to six decimals
     if len(sums) <= _EXACT_UP_TO:
         signs = (np.arange(2 ** len(sums))[:, None] >> np.arange(len(sums)) & 1) * 2 - 1
-        p = (np.abs(signs @ sums) >= bar).mean()
-    else:
-        p = (1 + (np.abs(resample_sums(sums[:, None], _FLIPS, flip=True)) >= bar).sum()) / (_FLIPS + 1)
-    error, count = find_standard_error(differences, groups)
-    detectable = error * (t_quantile(0.975, count) + t_quantile(0.8, count)) if error > 1e-12 else np.nan
-    return PairedTest(len(differences), count, float(mean[0]), ends[0].tolist(), float(p), detectable)
+        return float((np.abs(signs @ sums) >= bar).mean())
+    return float(1 + (np.abs(resample_sums(sums[:, None], _FLIPS, flip=True)) >= bar).sum()) / (_FLIPS + 1)
 
 
 def adjust_holm(p_values: Floats) -> Floats:

@@ -1,35 +1,73 @@
 """Simultaneous rank ranges."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from rejudge.stats.resampling import CHUNK, RESAMPLES, Floats, Ints, resample_sums, sum_by_group
+from rejudge.stats.resampling import CHUNK, RESAMPLES, Bools, Floats, Ints, resample_sums, sum_by_group
+from rejudge.stats.sample import Sample
 
 # 5%, less two standard errors of a critical value that is estimated from 2,000 flips.
 _LEVEL = 0.04
 
 
-def find_rank_ranges(values: Floats, groups: Ints) -> Ints:
-    """The best and worst rank of each column of items x arms, holding for all arms at once with 95% confidence.
+@dataclass(frozen=True)
+class Ranks:
+    beats: Bools  # winner x loser
+    withheld: Bools  # winner x loser: shown by the scores at hand, but not if the missing ones went the other way
 
-    Every pair is tested on the items that it shares (NaN marks a missing value) by the step-down
-    max-statistic method of Romano and Wolf (2005), with signs flipped by group. An arm's range counts the
-    arms found better and worse. Equal arms get equal ranges.
-    """
-    arms = values.shape[1]
+    @property
+    def ranges(self) -> Ints:
+        """Each arm's best and worst rank. Equal arms get equal ranges."""
+        return np.stack([1 + self.beats.sum(0), len(self.beats) - self.beats.sum(1)], axis=1)
+
+    @property
+    def depends_on_missing(self) -> Bools:
+        return np.asarray(self.withheld.any(0) | self.withheld.any(1))
+
+
+def find_ranks(sample: Sample) -> Ranks:
+    """Which arms beat which, for all arms at once with 95% confidence, whatever the missing scores are."""
+    arms = sample.values.shape[1]
     pairs = np.array(np.triu_indices(arms, 1))
-    beats = np.zeros((arms, arms), dtype=bool)
-    while count := pairs.shape[1]:
+    leads = np.concatenate([sample.pair(*part).differences.sum(0) for part in _split(sample, pairs)])
+    pairs = np.where(leads > 0, pairs, pairs[::-1])
+    seen, sure = np.zeros((2, arms, arms), dtype=bool)
+    seen[*pairs] = sure[*pairs] = _find_separated(sample, pairs, worst=False)
+    if seen.any() and not sample.is_complete:
+        sure[*pairs] &= _find_separated(sample, pairs, worst=True)
+    return Ranks(sure, seen & ~sure)
+
+
+def find_rank_ranges(values: Floats, groups: Ints) -> Ints:
+    return find_ranks(Sample(values, groups)).ranges
+
+
+def _split(sample: Sample, pairs: Ints) -> list[Ints]:
+    cells = pairs.shape[1] * max(10 * len(sample.values), RESAMPLES)
+    return np.array_split(pairs, max(1, min(pairs.shape[1], 1 + cells // CHUNK)), axis=1)
+
+
+def _find_separated(sample: Sample, pairs: Ints, *, worst: bool) -> Bools:
+    """Whether the first arm of each pair is ahead, on the items that the two share.
+
+    This is the step-down max-statistic method of Romano and Wolf (2005), with signs flipped by group. Flips take
+    the differences to be symmetric, which is wrong for an arm that is nearly always a little better and rarely far
+    worse. So the pair's own interval must lie above zero as well.
+    """
+    apart = np.zeros(pairs.shape[1], dtype=bool)
+    while (left := np.flatnonzero(~apart)).size:
         observed, largest = [], np.zeros(RESAMPLES)
-        for one, other in np.array_split(pairs, min(count, 1 + count * max(len(values), RESAMPLES) // CHUNK), axis=1):
-            differences = sum_by_group(np.nan_to_num(values[:, one] - values[:, other]), groups).round(9)
-            differences /= np.sqrt((differences**2).sum(0)).clip(1e-12)
-            observed.append(differences.sum(0))
-            largest = np.maximum(largest, np.abs(resample_sums(differences, flip=True)).max(1))
-        statistic = np.concatenate(observed)
-        apart = np.abs(statistic) > np.quantile(largest, 1 - _LEVEL, method="higher") + 1e-9
-        if not apart.any():
+        for part in _split(sample, pairs[:, left]):
+            sums = sum_by_group(sample.pair(*part, worst=worst).differences, sample.groups).round(9)
+            sums /= np.sqrt((sums**2).sum(0)).clip(1e-12)
+            observed.append(sums.sum(0))
+            largest = np.maximum(largest, np.abs(resample_sums(sums, flip=True)).max(1))
+        found = np.concatenate(observed) > np.quantile(largest, 1 - _LEVEL, method="higher") + 1e-9
+        if not found.any():
             break
-        winners, losers = np.where(statistic > 0, pairs, pairs[::-1])[:, apart]
-        beats[winners, losers] = True
-        pairs = pairs[:, ~apart]
-    return np.stack([1 + beats.sum(0), arms - beats.sum(1)], axis=1)
+        apart[left[found]] = True
+    if apart.any():
+        ends = [sample.pair(*part, worst=worst).estimate()[1] for part in _split(sample, pairs[:, apart])]
+        apart[apart] = np.concatenate(ends)[:, 0] > 0
+    return apart

@@ -12,6 +12,7 @@ Bools = NDArray[np.bool_]
 RESAMPLES = 2000
 CHUNK = 5_000_000  # array cells at a time; it bounds memory and changes no result
 _SEED = 0
+_FEW_GROUPS = 8
 
 
 def index_groups(groups: Sequence[str | None]) -> Ints:
@@ -75,14 +76,20 @@ def find_interval(samples: Floats, groups: int) -> Floats:
 
     Plain percentiles are too narrow on few items; this widens them as Student's t would. Undefined
     resamples are left out. With fewer than two groups there is no interval, and both ends are NaN.
+    A handful of groups need ends beyond every resample, so there they are Student's t times the resamples' spread.
     """
     from scipy.special import ndtr
 
     ends = np.full((samples.shape[1], 2), np.nan)
-    if groups > 1:
+    defined = ~np.isnan(samples).all(0)
+    if groups > 1 and defined.any():
         tail = ndtr(-np.sqrt(groups / (groups - 1)) * t_quantile(0.975, groups))
-        defined = ~np.isnan(samples).all(0)
         ends[defined] = np.nanquantile(samples[:, defined], [tail, 1 - tail], axis=0).T
+        if groups < _FEW_GROUPS:
+            drawn = samples[:, defined]
+            width = np.nanstd(drawn, axis=0) * np.sqrt(groups / (groups - 1)) * t_quantile(0.975, groups)
+            ends[defined, 0] = np.minimum(ends[defined, 0], np.nanmean(drawn, axis=0) - width)
+            ends[defined, 1] = np.maximum(ends[defined, 1], np.nanmean(drawn, axis=0) + width)
     return ends
 
 

@@ -35,11 +35,27 @@ def adjust_wins(wins: Wins) -> Floats:
     influence on it) do not, so every method that resamples or flips items applies to them unchanged. With all pairs
     on all items they equal the raw shares.
     """
-    won, shape = wins.total(), (wins.items, wins.arms)
+    won = wins.total()
     played = won + won.T
     rates = np.nan_to_num(divide(won, played))
     # Residuals about a rate fitted from few games are too small by (n - 1) / n.
     weights = np.nan_to_num(divide(np.full_like(played, wins.items * (wins.items - 1)), played * (played - 1)))
-    surprise = wins.share * (weights.clip(0) ** 0.5 * (1 - rates))[wins.winner, wins.loser]
-    influence = sum_into(shape, wins.item, wins.winner, surprise) - sum_into(shape, wins.item, wins.loser, surprise)
-    return divide(rates.sum(1) + influence, (played > 0).sum(1))
+    return divide(rates.sum(1) + _sum_surprises(wins, weights.clip(0) ** 0.5 * (1 - rates)), (played > 0).sum(1))
+
+
+def find_offsets(wins: Wins) -> Floats:
+    """What to add to `adjust_wins` so that each game counts from an even chance, not from the pair's fitted rate.
+
+    The means stay. A sign-flip test needs this: a pair that met twice and went the same way has no residual, so
+    luck would pass for certainty, and equal arms would be separated in up to half of all passes.
+    """
+    won = wins.total()
+    played = won + won.T
+    surprises = _sum_surprises(wins, np.nan_to_num(divide(np.full_like(played, wins.items / 2), played)))
+    return np.nan_to_num(0.5 + divide(surprises, (played > 0).sum(1)) - adjust_wins(wins))
+
+
+def _sum_surprises(wins: Wins, worth: Floats) -> Floats:
+    """Items x arms: each win adds its `worth`, of winner x loser, to the winner and takes it from the loser."""
+    amounts, shape = wins.share * worth[wins.winner, wins.loser], (wins.items, wins.arms)
+    return sum_into(shape, wins.item, wins.winner, amounts) - sum_into(shape, wins.item, wins.loser, amounts)
