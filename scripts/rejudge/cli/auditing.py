@@ -23,7 +23,7 @@ from rejudge.plan.passes import Pass, plan_pass
 from rejudge.report.rating_page import render_rating_page
 from rejudge.score.derived import read_runs
 from rejudge.stats.resampling import mean_present, t_quantile
-from rejudge.workflow.records import find_last_config
+from rejudge.workflow.origin import find_last_config
 
 _PROJECT = Project()
 _MOST_ROWS = 100_000
