@@ -92,3 +92,13 @@ def test_the_committed_store_of_format_1_replays_packed(tmp_path):
     study.rejudge("pack")
     assert study.verdict_files() == []
     replay(study)
+
+
+def test_a_build_packs_what_its_shards_buy_and_the_next_has_nothing_to_do(study, server):
+    study.configure(pack=True, shards=2)
+    study.snakemake("judged_runs")
+    assert study.verdict_files() == [] and len(server.take()) == 16
+    assert check_store(study.root / "data/judge-verdicts").verdicts == 16
+    written = study.written_at()
+    study.build()
+    assert server.calls == [] and study.written_at() == written

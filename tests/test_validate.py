@@ -32,3 +32,10 @@ def test_every_problem_is_listed_at_once_and_nothing_is_touched(study, server):
         "its verdicts give another value",
     )
     assert before == {path: path.read_bytes() for path in study.root.glob("data/**/*.*")} and server.calls == []
+
+
+def test_a_link_that_leads_nowhere_is_a_problem_among_the_others(study):
+    places = ["scorers/t.yaml", "runs/gone", "datasets/d/references", "judging-sets", "validations", "judge-verdicts"]
+    for place in places:
+        (study.root / "data" / place).symlink_to("nowhere")
+    study.rejudge("validate", code=1).expect(1, *places)

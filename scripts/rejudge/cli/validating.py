@@ -2,9 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from rejudge.audit.ratings import read_sheets
 from rejudge.display import say
@@ -14,9 +15,10 @@ from rejudge.gate.runs import load_validation_run, recompute
 from rejudge.inputs.config import Config, build_config, load_config
 from rejudge.inputs.dataset import load_items, load_references
 from rejudge.inputs.documents import check, check_stored
+from rejudge.inputs.folders import list_folder
 from rejudge.inputs.labels import has_labels, load_description, load_labels
 from rejudge.inputs.project import Project
-from rejudge.inputs.runs import Run, find_latest, list_run_folders, load_outputs, load_run
+from rejudge.inputs.runs import Run, find_latest, list_run_folders, load_run, load_samples
 from rejudge.inputs.scorer import CodeScorer, JudgeScorer, load_scorer
 from rejudge.inputs.tables import read_json
 from rejudge.plan.judging_set import describe_gap, load_judging_set
@@ -24,6 +26,8 @@ from rejudge.plan.passes import ask, plan_pass
 from rejudge.plan.validation import plan_validation
 from rejudge.score.code import load_metric
 from rejudge.store.checking import check_store
+
+T = TypeVar("T")
 
 
 def describe_validate(command: ArgumentParser) -> None:
@@ -61,28 +65,37 @@ class _Inspection:
         except RejudgeError as error:
             self.problems |= dict.fromkeys(line for line in str(error).splitlines() if not line.startswith("Or set"))
 
+    def _list(self, list_entries: Callable[[], list[T]]) -> list[T]:
+        """A folder that cannot be listed is one more problem, not the end of the check."""
+        with self.checking():
+            return list_entries()
+        return []
+
+    def _list_data(self, folder: str, pattern: str = "*") -> list[Path]:
+        return self._list(lambda: list_folder(self.project.data / folder, pattern))
+
     def run(self) -> None:
         config = build_config(check({}, "config", "the defaults"))
         with self.checking():
             config = load_config(self.project)
-        for scorer_id in self.project.scorer_ids():
+        for scorer_id in self._list(self.project.scorer_ids):
             with self.checking("scorers"):
                 self._check_scorer(scorer_id, config)
         runs: defaultdict[str, defaultdict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
-        for folder in list_run_folders(self.project):
+        for folder in self._list(lambda: list_run_folders(self.project)):
             with self.checking("runs"):
                 run = load_run(folder)
                 runs[run.dataset_id][run.arm].append(run)
-                load_outputs(run)
-        for dataset_id in sorted({path.name for path in (self.project.data / "datasets").glob("[!.]*/")} | runs.keys()):
+                load_samples(run)
+        for dataset_id in sorted({path.name for path in self._list_data("datasets") if path.is_dir()} | runs.keys()):
             with self.checking("datasets"):
                 self._check_dataset(dataset_id, runs[dataset_id])
-        for path in sorted((self.project.data / "judging-sets").glob("[!.]*.json")):
+        for path in self._list_data("judging-sets", "*.json"):
             with self.checking("judging sets"):
                 check_stored(read_json(path), "judging-set", path, path.stem)
         with self.checking():
             self._check_verdicts()
-        for folder in sorted((self.project.data / "validations").glob("[!.]*/")):
+        for folder in filter(Path.is_dir, self._list_data("validations")):
             with self.checking("validation runs"):
                 self._check_validation_run(folder / "run.json")
 
@@ -116,10 +129,10 @@ class _Inspection:
         item_ids = [item.item_id for item in load_items(self.project, dataset_id)]
         for rivals in runs.values():
             with self.checking():
-                outputs = load_outputs(latest := find_latest(rivals))
+                outputs = load_samples(latest := find_latest(rivals))
                 if (gap := [key for key in item_ids if key not in outputs]) and dataset_id not in self._skipping:
                     self.problems[describe_gap(latest, gap)] = None
-        for path in sorted((self.project.dataset(dataset_id) / "references").glob("[!.]*")):
+        for path in self._list_data(f"datasets/{dataset_id}/references"):
             with self.checking():
                 load_references(self.project, dataset_id, path.stem)
         load_description(self.project, dataset_id)
