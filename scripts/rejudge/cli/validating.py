@@ -11,13 +11,14 @@ from rejudge.audit.ratings import read_sheets
 from rejudge.display import say
 from rejudge.errors import RejudgeError
 from rejudge.gate.gate import examine
-from rejudge.gate.runs import load_validation_run, recompute
+from rejudge.gate.measuring import check_validation_run
 from rejudge.inputs.config import Config, build_config, load_config
 from rejudge.inputs.dataset import load_items, load_references
 from rejudge.inputs.documents import check, check_stored
 from rejudge.inputs.folders import list_folder
-from rejudge.inputs.labels import has_labels, load_description, load_labels
+from rejudge.inputs.labels import has_labels, load_description
 from rejudge.inputs.project import Project
+from rejudge.inputs.rated_texts import load_rated_texts
 from rejudge.inputs.runs import Run, find_latest, list_run_folders, load_run, load_samples
 from rejudge.inputs.scorer import CodeScorer, JudgeScorer, load_scorer
 from rejudge.inputs.tables import read_json
@@ -97,7 +98,7 @@ class _Inspection:
             self._check_verdicts()
         for folder in filter(Path.is_dir, self._list_data("validations")):
             with self.checking("validation runs"):
-                self._check_validation_run(folder / "run.json")
+                check_validation_run(self.project, folder / "run.json")
 
     def _check_scorer(self, scorer_id: str, config: Config) -> None:
         scorer = load_scorer(self.project, scorer_id)
@@ -113,16 +114,16 @@ class _Inspection:
             for judge in scorer.judges:
                 with self.checking():
                     config.provider(judge.provider, scorer.path)
-            self._check_standing(scorer, config)
+            self._check_gate(scorer, config)
 
-    def _check_standing(self, scorer: JudgeScorer, config: Config) -> None:
-        standing = examine(self.project, scorer)
+    def _check_gate(self, scorer: JudgeScorer, config: Config) -> None:
+        outcome = examine(self.project, scorer)
         for name in scorer.validation.runs if scorer.validation else ():
-            if name in standing.refusals and name not in standing.runs:
-                self.problems[f"{scorer.path}: judge `{name}`: {standing.refusals[name][0]}"] = None
-        if standing.refusals and not config.allows_unvalidated(scorer.scorer_id):
+            if name in outcome.refusals and name not in outcome.runs:
+                self.problems[f"{scorer.path}: judge `{name}`: {outcome.refusals[name][0]}"] = None
+        if outcome.refusals and not config.allows_unvalidated(scorer.scorer_id):
             self.notes.append(f"Note: {scorer.path} does not pass the gate yet; `snakemake -n` says why.")
-        if scorer.validation and not standing.runs and self.project.dataset(scorer.validation.dataset_id).is_dir():
+        if scorer.validation and not outcome.runs and self.project.dataset(scorer.validation.dataset_id).is_dir():
             plan_validation(self.project, scorer)
 
     def _check_dataset(self, dataset_id: str, runs: dict[str, list[Run]]) -> None:
@@ -137,20 +138,9 @@ class _Inspection:
                 load_references(self.project, dataset_id, path.stem)
         load_description(self.project, dataset_id)
         if has_labels(self.project, dataset_id):
-            load_labels(self.project, dataset_id, set(item_ids), runs.keys())
+            load_rated_texts(self.project, dataset_id)
 
     def _check_verdicts(self) -> None:
         found = check_store(self.project.verdicts)
         self.counts += Counter(verdicts=found.verdicts, packs=found.packs)
         self.problems |= dict.fromkeys(found.problems)
-
-    def _check_validation_run(self, path: Path) -> None:
-        run = load_validation_run(path)
-        try:
-            again = recompute(self.project, path, run)
-        except RejudgeError as error:
-            raise RejudgeError(f"{path}: it cannot be recomputed: {error}") from None
-        if differing := [key for key, value in again.items() if run.get(key) != value]:
-            raise RejudgeError(
-                f"{path}: its verdicts give another {', '.join(differing)}. Run `rejudge calibrate --write`."
-            )
