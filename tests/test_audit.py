@@ -124,7 +124,11 @@ def test_a_validated_judge_that_does_not_hold_is_flagged_and_fails_check(large, 
     assert [judges[name]["verdict"] for name in ("luna", "qwen")] == ["holds", "does not hold"] and judges["qwen"][
         "validation_value"
     ] > 0.9
-    assert all(b"does_not_hold_qwen" in content for name, content in large.results().items() if "scores" not in name)
+    assert all(
+        b"does_not_hold_qwen" in content
+        for name, content in large.results().items()
+        if name.endswith((".yaml", ".json", ".html"))
+    )
     large.rejudge("pair-test", "a", "b").expect(0, "`qwen` does not hold")
     large.snakemake("check", code=1).expect(1, "FAILED s: the audit of judge `qwen`")
 

@@ -1,101 +1,169 @@
 """What an audit says: whether each judge holds, how far it is from people, and the corrected means."""
 
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+
 import numpy as np
 
+from rejudge.audit.correction import FEWEST_RATED, Corrected, People, correct_arms, gather_people
+from rejudge.audit.raters import RaterAgreement, measure_raters
 from rejudge.audit.ratings import Audit
-from rejudge.gate.agreement import Unit, beats_chance, measure_agreement
-from rejudge.gate.gate import FEWEST_ITEMS, Standing
+from rejudge.gate.agreement import Agreement, Unit, measure_agreement
+from rejudge.gate.conditions import beats_chance, find_floor
+from rejudge.gate.gate import GateOutcome
 from rejudge.inputs.documents import Document
-from rejudge.inputs.scorer import JudgeScorer
+from rejudge.inputs.scorer import Judge
 from rejudge.plan.passes import MAIN, Pass
+from rejudge.plan.sheets.rated import Remark
 from rejudge.score.judgements import Judgements
 from rejudge.score.table import Scores
 from rejudge.score.units import list_units
-from rejudge.stats.ppi import correct_mean, rank_corrected
-from rejudge.stats.resampling import Floats, Ints, estimate_means, mean_present
+from rejudge.stats.intervals import estimate_differences
+from rejudge.stats.resampling import Floats, mean_present
 
 HOLDS, DOES_NOT_HOLD, TOO_FEW = "holds", "does not hold", "too few ratings to tell"
-FEWEST_RATED = 10
-_MOST_UNASKED = 0.1
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A mean difference on the rated items."""
+
+    mean: float
+    ci: tuple[float, float]
+    n: int
+
+
+@dataclass(frozen=True)
+class AuditedJudge:
+    verdict: str
+    agreement: Agreement
+    floor: float
+    validation_value: float | None
+    gaps: Mapping[str, Gap | None]  # by arm: the judge minus people
+    self_preference: Gap | None
+
+
+@dataclass(frozen=True)
+class AuditedArm:
+    gap: Gap | None
+    corrected: Corrected | None
+
+    def describe(self) -> Document:
+        """What it adds to the arm's entry in a summary."""
+        return {key: value for key, value in asdict(self).items() if value or key == "gap"}
+
+
+@dataclass(frozen=True)
+class Rater:
+    ratings: int
+    skipped: int
+    level: float | None  # how much kinder than the average rater; None without enough outputs in common
+
+
+@dataclass(frozen=True)
+class AuditFindings:
+    items: int
+    ratings: int
+    outdated_ratings: int
+    skipped: int
+    reworded: bool  # the raters read another wording of the task than the judges
+    judges: Mapping[str, AuditedJudge]
+    arms: Mapping[str, AuditedArm]
+    why_withheld: Mapping[str, str]  # by arm
+    raters: Mapping[str, Rater]
+    rater_agreement: RaterAgreement | None
+    remarks: tuple[Remark, ...]
+
+    def describe(self) -> Document:
+        """The `audit` of a summary."""
+        described = {key: value for key, value in asdict(self).items() if key != "arms"}
+        for name, judge in described["judges"].items():
+            del judge["agreement"]
+            judge |= self.judges[name].agreement.describe()
+        return described | {"withheld": list(self.why_withheld)}
+
+
+def audit_scores(plan: Pass, judgements: Judgements, scores: Scores, audit: Audit, gate: GateOutcome) -> AuditFindings:
+    rows, rated, people = audit.rows, audit.rated, gather_people(audit)
+    judged = _lay_out(audit, people, scores, scores.values)
+    corrected, gaps = correct_arms(audit, people, judged), _find_gaps(people, judged)
+    return AuditFindings(
+        items=len(rated.items),
+        ratings=rated.ratings.total(),
+        outdated_ratings=rated.outdated,
+        skipped=rated.skips.total(),
+        reworded=rows.wording.task != rows.mode.task.describe(),
+        judges={judge.name: _audit_judge(judge, judgements, scores, audit, people, gate) for judge in plan.judges},
+        arms={arm: AuditedArm(gaps[arm], corrected.get(arm)) for arm in people.arms},
+        why_withheld=people.why_withheld,
+        raters={
+            name: Rater(rated.ratings[name], rated.skips[name], people.levels.get(name)) for name in rated.by_rater
+        },
+        rater_agreement=measure_raters(rows, rated),
+        remarks=tuple(rated.remarks),
+    )
 
 
 def find_in_audit(
-    plan: Pass, judgements: Judgements, scores: Scores, audit: Audit, standing: Standing
+    plan: Pass, judgements: Judgements, scores: Scores, audit: Audit, gate: GateOutcome
 ) -> tuple[Document, Document]:
-    """The summary's `audit`, and what each arm gains."""
-    people, groups = _tabulate_people(plan, scores, audit), scores.groups
-    judges = {}
-    order = {item: place for place, item in enumerate(audit.items)}
-    for judge in plan.judges:
-        units = list_units(judgements, plan.judging_set, judge.name, [MAIN], order)
-        parsed = sorted((Unit(*u) for u in units if not np.isnan(u.values).any()), key=lambda unit: order[unit.item])
-        agreement = measure_agreement(plan.mode, plan.judging_set, audit.labels, parsed)
-        gaps = scores.by_judge[judge.name] - people
-        own = np.array([run.is_of_family(judge.family) for run in plan.judging_set.runs])
-        preference = mean_present(gaps[:, own], axis=1) - mean_present(gaps[:, ~own], axis=1)
-        judges[judge.name] = {
-            "verdict": _decide(plan.scorer, agreement),
-            **agreement,
-            "validation_value": standing.runs.get(judge.name, {}).get("value"),
-            "gaps": dict(zip(scores.arms, _describe_means(gaps, groups), strict=True)),
-            "self_preference": _describe_means(preference[:, None], groups)[0],
-        }
-    arms: Document = {
-        arm: {"gap": gap} for arm, gap in zip(scores.arms, _describe_means(scores.values - people, groups), strict=True)
-    }
-    covered = [arm for arm in range(len(scores.arms)) if _is_covered(plan, scores, audit, people[:, arm], arm)]
-    if covered:
-        judged = np.where(np.isnan(scores.values), mean_present(scores.values), scores.values)[:, covered]
-        scale = plan.mode.bounds
-        for column, (arm, rank) in enumerate(
-            zip(covered, rank_corrected(judged, people[:, covered], groups), strict=True)
-        ):
-            mean, ends = correct_mean(judged[:, column], people[:, arm], groups, scale)
-            rated = int((~np.isnan(people[:, arm])).sum())
-            arms[scores.arms[arm]]["corrected"] = {"mean": mean, "ci": ends.tolist(), "n": rated, "rank": rank.tolist()}
-    withheld = [arm for arm, found in arms.items() if "corrected" not in found]
-    counts = {"items": len(audit.items), "ratings": audit.ratings, "outdated_ratings": audit.outdated}
-    return counts | {"judges": judges, "withheld": withheld}, arms
+    found = audit_scores(plan, judgements, scores, audit, gate)
+    return found.describe(), {name: arm.describe() for name, arm in found.arms.items()}
 
 
-def _decide(scorer: JudgeScorer, agreement: Document) -> str:
-    if agreement["items"] < FEWEST_RATED or not agreement["ci"]:
+def decide(agreement: Agreement, floor: float) -> str:
+    """Failing to beat chance is no evidence against a judge: a small sample does that to good ones too."""
+    if agreement.items < FEWEST_RATED or agreement.value is None or agreement.ci is None:
         return TOO_FEW
-    floor = max([agreement["chance"], *(floor for floor in scorer.floors if floor is not None)])
-    if beats_chance(agreement) and agreement["value"] >= floor:
+    if beats_chance(agreement) and agreement.value >= floor:
         return HOLDS
-    would_fail_the_gate = agreement["items"] >= FEWEST_ITEMS and not beats_chance(agreement)
-    return DOES_NOT_HOLD if agreement["ci"][1] < floor or would_fail_the_gate else TOO_FEW
+    return DOES_NOT_HOLD if agreement.ci[1] < max(floor, agreement.chance or 0) else TOO_FEW
 
 
-def _tabulate_people(plan: Pass, scores: Scores, audit: Audit) -> Floats:
-    """The primary score as people gave it, laid out as `scores` is."""
-    people = np.full(scores.values.shape, np.nan)
-    rows = {item_id: row for row, item_id in enumerate(scores.item_ids)}
-    for item in audit.items:
-        if (item_id := plan.judging_set.items[item].item_id) in rows:
-            people[rows[item_id]] = plan.mode.score_labels(
-                audit.labels, plan.judging_set.items[item], scores.arms, plan.judging_set.outputs[item]
-            )
-    return people
+def _audit_judge(
+    judge: Judge, judgements: Judgements, scores: Scores, audit: Audit, people: People, gate: GateOutcome
+) -> AuditedJudge:
+    rows = audit.rows
+    units = list_units(judgements, rows.judging_set, judge.name, [MAIN], audit.rated.entries)
+    order = {item: place for place, item in enumerate(audit.rated.items)}
+    parsed = sorted((Unit(*unit) for unit in units if not np.isnan(unit.values).any()), key=lambda u: order[u.item])
+    agreement = measure_agreement(rows.mode, rows.judging_set, audit.rated.labels, parsed)
+    floor = find_floor(rows.scorer, agreement)
+    judged = _lay_out(audit, people, scores, scores.by_judge[judge.name])
+    family = {run.arm for run in rows.judging_set.runs if run.is_of_family(judge.family)}
+    own = np.isin(people.arms, list(family))
+    gaps = judged - _add_errors(people)
+    sides = [mean_present(gaps[:, side], axis=1)[:, None] for side in (own, ~own)]
+    return AuditedJudge(
+        decide(agreement, floor),
+        agreement,
+        floor,
+        gate.runs[judge.name].agreement.value if judge.name in gate.runs else None,
+        _find_gaps(people, judged),
+        _estimate_gaps(people, *sides)[0],
+    )
 
 
-def _is_covered(plan: Pass, scores: Scores, audit: Audit, people: Floats, arm: int) -> bool:
-    """Whether an arm's rated items are still a random sample.
-
-    They are not if many of its current outputs were never on a sheet: what is left is then the outputs that
-    went unedited, or that equal another arm's.
-    """
-    rated = {item_id for item_id, value in zip(scores.item_ids, people, strict=True) if not np.isnan(value)}
-    if len(np.unique(scores.groups[~np.isnan(people)])) < FEWEST_RATED:
-        return False
-    last = max(place for place, item in enumerate(audit.unasked) if plan.judging_set.items[item].item_id in rated)
-    return bool(np.mean([arm in arms for arms in audit.unasked.values()][: last + 1]) <= _MOST_UNASKED)
+def _lay_out(audit: Audit, people: People, scores: Scores, values: Floats) -> Floats:
+    """As people's scores are. An item that the judges left unscored may still have been rated."""
+    laid_out, places = np.full(people.values.shape, np.nan), {key: n for n, key in enumerate(audit.rows.item_ids)}
+    laid_out[[places[item_id] for item_id in scores.item_ids]] = values[:, [scores.arms.index(a) for a in people.arms]]
+    return laid_out
 
 
-def _describe_means(values: Floats, groups: Ints) -> list[Document | None]:
-    counts = (~np.isnan(values)).sum(0).tolist()
-    if not (rated := ~np.isnan(values).all(1)).any():
-        return [None] * len(counts)
-    means, ends = estimate_means(values[rated], groups[rated])
-    return [{"mean": m, "ci": ci, "n": n} if n else None for m, ci, n in zip(means, ends.tolist(), counts, strict=True)]
+def _add_errors(people: People) -> Floats:
+    """People's scores with the same means, but spread by the uncertainty of the raters' levels."""
+    errors = np.where(np.isnan(people.values), np.nan, people.errors)
+    return np.asarray(people.values + (errors - mean_present(errors)) * (~np.isnan(errors)).sum(0))
+
+
+def _find_gaps(people: People, judged: Floats) -> dict[str, Gap | None]:
+    return dict(zip(people.arms, _estimate_gaps(people, judged, _add_errors(people)), strict=True))
+
+
+def _estimate_gaps(people: People, one: Floats, other: Floats) -> list[Gap | None]:
+    both = ~np.isnan(one - other)
+    rated = both.any(1)
+    means, ends = estimate_differences(one[rated], other[rated], people.groups[rated], people.scale)
+    columns = zip(means.tolist(), ends.tolist(), both.sum(0).tolist(), strict=True)
+    return [Gap(mean, tuple(ci), count) if count else None for mean, ci, count in columns]

@@ -5,47 +5,54 @@ from pathlib import Path
 
 import numpy as np
 
-from rejudge.audit.ratings import read_filled, read_sheets
-from rejudge.audit.sample import Entry
 from rejudge.display import format_csv
 from rejudge.errors import InputError
+from rejudge.inputs.folders import is_present
 from rejudge.inputs.tables import fold
 from rejudge.modes.base import Mode
-from rejudge.plan.passes import Pass
+from rejudge.plan.sheets.files import OWN_COLUMNS, Mark, merge_files, read_marks
+from rejudge.plan.sheets.rows import Entry, Rows
 
 
-def render_sheet(plan: Pass, entries: Sequence[Entry]) -> str:
+def render_sheet(rows: Rows, entries: Sequence[Entry]) -> str:
     """No arm's name and no judge's score is in it. The BOM tells Excel that it is UTF-8."""
-    mode, items = plan.mode, plan.judging_set.items
-    outputs = ["output"] if mode.rated_at_once == 1 else [f"output_{n + 1}" for n in range(mode.rated_at_once)]
-    header = ["token", *(["item"] if mode.rates_against_all else []), "source", *outputs]
-    if clash := [name for name in mode.lay_out_sheet() if fold(name) in header]:
-        raise InputError(f"{plan.scorer.path}: a sheet has a column `{clash[0]}` of its own. Rename that dimension.")
     numbers = {item: number for number, item in enumerate(dict.fromkeys(entry.item for entry in entries), 1)}
-    rows = (
-        [
-            entry.token,
-            *([numbers[entry.item]] if mode.rates_against_all else []),
-            items[entry.item].source,
-            *entry.texts,
-        ]
-        + [""] * len(mode.lay_out_sheet())
-        for entry in entries
-    )
-    return "\ufeff" + format_csv([*header, *mode.lay_out_sheet()], rows)
+    columns = rows.mode.lay_out_sheet([rows.judging_set.items[item] for item in numbers])
+    table = [_describe_entry(rows, entry, numbers[entry.item]) for entry in entries]
+    if clash := [name for name in columns if fold(name) in (*table[0], *OWN_COLUMNS)]:
+        raise InputError(f"{rows.scorer.path}: a sheet has a column `{clash[0]}` of its own. Rename it in `task`.")
+    return "\ufeff" + format_csv([*table[0], *columns], ([*row.values(), *[""] * len(columns)] for row in table))
+
+
+def _describe_entry(rows: Rows, entry: Entry, number: int) -> dict[str, object]:
+    mode, judging_set, item = rows.mode, rows.judging_set, rows.judging_set.items[entry.item]
+    cells: dict[str, object] = {"token": entry.token} | ({"item": number} if mode.rates_against_all else {})
+    cells["source"] = item.source
+    for place, column in enumerate(entry.columns[0], 1):
+        suffix = f"_{place}" if mode.rated_at_once > 1 else ""
+        for n, field in enumerate(mode.task.shows):
+            cells[f"{field}{suffix} (shown)"] = judging_set.shown[entry.item][column][n]
+        cells[f"output{suffix}"] = judging_set.outputs[entry.item][column]
+    if mode.task.has_criteria:
+        questions = zip(mode.lay_out_sheet([item]), mode.list_hints(item), strict=True)
+        cells["criteria (1 if met, 0 if not)"] = "\n".join(f"{name}: {text}" for name, text in questions)
+    return cells
 
 
 def protect_ratings(folder: Path, mode: Mode) -> None:
     """Refuse to draw over a sheet that somebody filled in where it lay."""
-    sheet = folder / "sheet.csv"
-    if not sheet.is_file():
+    if not is_present(sheet := folder / "sheet.csv"):
         return
-    kept = read_sheets(folder, mode).values()
+    kept = read_marks(folder, mode).values()
     move = f"Move it to {folder / 'ratings'}/<rater>.csv to keep what is in it, or delete it, and draw again."
     try:
-        filled = {token: values for token, values in read_filled(sheet, mode).items() if not np.isnan(values).all()}
+        filled = merge_files([sheet], mode).values()
     except InputError as error:
         raise InputError(f"{error} {move}") from None
-    for token, values in filled.items():
-        if not any(np.array_equal(values, given.get(token, ()), equal_nan=True) for given in kept):
+    for token, mark in (found for given in filled for found in given.items()):
+        if not any(token in given and _is_kept(mark, given[token]) for given in kept):
             raise InputError(f"{sheet}: it holds ratings that are nowhere else. {move}")
+
+
+def _is_kept(mark: Mark, other: Mark) -> bool:
+    return np.array_equal(mark.values, other.values, equal_nan=True) and mark.remark in ("", other.remark)

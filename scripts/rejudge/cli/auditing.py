@@ -2,39 +2,54 @@
 
 import math
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from rejudge.audit.findings import FEWEST_RATED
-from rejudge.audit.ratings import attach_ratings, read_sheets
-from rejudge.audit.sample import list_entries, order_items
+from rejudge.audit.correction import FEWEST_RATED
+from rejudge.audit.drawing import Request, Sheet, draw_sheet
+from rejudge.audit.export import export_ratings
+from rejudge.audit.raters import measure_raters
+from rejudge.audit.ratings import load_sheets
+from rejudge.audit.screens import format_duration, list_screens, time_screens
 from rejudge.audit.sheet import protect_ratings, render_sheet
-from rejudge.display import say
+from rejudge.display import format_number, format_table, say
 from rejudge.errors import InputError, name_some
 from rejudge.files import write_atomically
-from rejudge.gate.gate import FEWEST_ITEMS
-from rejudge.importers.imported import Imported
-from rejudge.importers.writer import write_imported
+from rejudge.gate.conditions import FEWEST_ITEMS
+from rejudge.gate.gate import examine
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import load_judge_scorer
-from rejudge.plan.judging_set import load_judging_set
-from rejudge.plan.passes import Pass, plan_pass
+from rejudge.inputs.scorer import JudgeScorer, load_judge_scorer
+from rejudge.plan.judging_set import JudgingSet, load_judging_set
+from rejudge.plan.passes import plan_pass
+from rejudge.plan.sheets.rated import Rated, attach_marks
+from rejudge.plan.sheets.rows import Rows
+from rejudge.plan.sheets.sample import load_sample, save_sample
+from rejudge.plan.sheets.validation import FIRST_SHEET, attach_drawn, find_validation, validates_on_sheets
 from rejudge.report.rating_page import render_rating_page
 from rejudge.score.derived import read_runs
 from rejudge.stats.resampling import mean_present, t_quantile
 from rejudge.workflow.origin import find_last_config
 
 _PROJECT = Project()
-_MOST_ROWS = 100_000
 
 
 def describe_audit(command: ArgumentParser) -> None:
+    command.epilog = "With neither --items nor --export, it says what has been rated and how far the raters agree."
     command.add_argument("--scorer", required=True)
-    what = command.add_mutually_exclusive_group(required=True)
+    what = command.add_mutually_exclusive_group()
     what.add_argument("--items", type=int, metavar="N", help="draw N items; a larger N extends the sample")
     what.add_argument("--export", metavar="DATASET_ID", help="write the ratings as a labelled dataset")
     command.add_argument("--arms", nargs="+", help="rate only what these arms need")
+    command.add_argument(
+        "--for",
+        dest="purpose",
+        choices=("validation", "audit"),
+        help="by default, validation while the judges have yet to pass on the scorer's own sheets",
+    )
+    command.add_argument("--minutes", type=int, default=60, help="pairwise: the time that the pairs should fit (60)")
     command.add_argument(
         "--labelled-by", choices=("people", "model", "construction"), default="people", help="for --export"
     )
@@ -42,76 +57,124 @@ def describe_audit(command: ArgumentParser) -> None:
 
 def audit(arguments: Namespace) -> None:
     scorer = load_judge_scorer(_PROJECT, arguments.scorer)
-    plan = plan_pass(scorer, load_judging_set(_PROJECT, scorer, find_last_config(_PROJECT, scorer.scorer_id)))
+    current = load_judging_set(_PROJECT, scorer, find_last_config(_PROJECT, scorer.scorer_id))
+    plan_pass(scorer, current)  # nobody should rate for a scorer that cannot be judged
     if arguments.export:
-        _export(plan, arguments.export, arguments.labelled_by)
+        say("\n".join(export_ratings(_PROJECT, scorer, current, arguments.export, arguments.labelled_by)))
+    elif arguments.items is None:
+        say("\n".join(_describe_progress(scorer, current)))
     else:
-        _draw(plan, arguments.items, arguments.arms)
+        _draw(scorer, current, _read_request(scorer, current, arguments))
 
 
-def _draw(plan: Pass, count: int, arms: Sequence[str] | None) -> None:
-    names, folder, mode = plan.judging_set.arms, _PROJECT.audit(plan.scorer.scorer_id), plan.mode
-    if count < 1:
-        raise InputError(f"--items is {count}. Draw at least one item; {FEWEST_ITEMS} is a good start.")
-    named = [part for arm in arms or () for part in ([arm] if arm in names else arm.split(","))]
+def _read_request(scorer: JudgeScorer, current: JudgingSet, arguments: Namespace) -> Request:
+    names = list(dict.fromkeys(current.arms))
+    if arguments.items < 1:
+        raise InputError(f"--items is {arguments.items}. Draw at least one item; {FIRST_SHEET} is a good start.")
+    if not 1 <= arguments.minutes <= 100_000:
+        raise InputError(f"--minutes is {arguments.minutes}. Give 1 to 100,000.")
+    named = [part for arm in arguments.arms or () for part in ([arm] if arm in names else arm.split(","))]
     if unknown := [arm for arm in named if arm not in names]:
         raise InputError(f"--arms: there is no arm {name_some(unknown)}. The arms are: {name_some(names, 40)}.")
-    items, chosen = order_items(plan)[:count], {names.index(arm) for arm in named} or None
-    every_row = (entry for item in items for entry in list_entries(plan, item, chosen))
-    entries = [entry for entry, _ in zip(every_row, range(_MOST_ROWS + 1), strict=False)]
-    if not 0 < len(entries) <= _MOST_ROWS:
+    can_validate = validates_on_sheets(_PROJECT, scorer)
+    if arguments.purpose == "validation" and not can_validate:
         raise InputError(
-            f"A sheet has 1 to {_MOST_ROWS:,} rows, and this sample does not fit. Change --items or --arms."
+            f"{scorer.path}: it validates on a dataset's labels, so ratings on a sheet would not count. "
+            "Name a dataset without labels in `validation.dataset_id` (the scorer's own), or use --export."
         )
-    protect_ratings(folder, mode)
-    write_atomically(folder / "sheet.csv", render_sheet(plan, entries))
-    write_atomically(folder / "rate.html", render_rating_page(plan, entries))
+    has_begun = can_validate and bool(scorer.validation or load_sample(_PROJECT.audit(scorer.scorer_id)).validation)
+    purpose = arguments.purpose or ("validation" if has_begun and examine(_PROJECT, scorer).refusals else "audit")
+    return Request(arguments.items, set(named), arguments.minutes, purpose == "validation")
+
+
+def _draw(scorer: JudgeScorer, current: JudgingSet, request: Request) -> None:
+    sheet, folder = draw_sheet(_PROJECT, scorer, current, request), _PROJECT.audit(scorer.scorer_id)
+    rows, screens = sheet.rows, list_screens(sheet.rows, sheet.entries)
+    protect_ratings(folder, rows.mode)
+    files = {"sheet.csv": render_sheet(rows, sheet.entries), "rate.html": render_rating_page(rows, screens)}
+    save_sample(folder, rows.sample)  # first, since the tokens in the other two depend on it
+    for name, content in files.items():
+        write_atomically(folder / name, content)
     (folder / "ratings").mkdir(exist_ok=True)
-    ratings = len(items) if mode.rates_against_all else len(entries) * len(mode.lay_out_sheet())
-    say(f"Drew {len(items):,} of {len(plan.judging_set.items):,} items: {len(entries):,} rows, {ratings:,} ratings.")
-    if chosen and mode.rates_against_all:
-        say("A pick is made among all the arms, so --arms changes nothing.")
-    say(_describe_precision(plan, len(items)))
-    say(f"Send {folder / 'rate.html'} or {folder / 'sheet.csv'} to each rater.")
-    say(f"Put what comes back in {folder / 'ratings'}/<rater>.csv, and run `snakemake judged_runs --cores 8`.")
+    ratings = sum(len(rows.mode.lay_out_sheet([rows.judging_set.items[screen.item]])) for screen in screens)
+    say(f"Drew {len(sheet.items):,} of {len(rows.item_ids):,} items: {len(sheet.entries):,} rows, {ratings:,} ratings.")
+    new = [screen for screen in screens if sheet.rated.isdisjoint(screen.tokens)]
+    rest = f" What nobody has rated yet takes {format_duration(time_screens(rows, new))}." if new else ""
+    say(f"Rating it takes {format_duration(time_screens(rows, screens))}.{rest if new != screens else ''}")
+    say("\n".join([*_describe_design(sheet, request), *_describe_next(sheet, request)]))
 
 
-def _describe_precision(plan: Pass, count: int) -> str:
-    if count < FEWEST_RATED:
-        return f"That is too few for a verdict or a 95% interval, which need {FEWEST_RATED} items."
-    if (results := _PROJECT.judged(plan.scorer.scorer_id)).is_dir():
-        values = read_runs(results).values
-        spread, basis = (
-            math.sqrt(np.nanmedian(mean_present((values - mean_present(values)) ** 2))),
-            "if people's scores vary as the judges' do",
-        )
+def _describe_design(sheet: Sheet, request: Request) -> Iterator[str]:
+    rows, pairs = sheet.rows, sheet.rows.sample.pairs
+    if request.arms and rows.mode.rates_against_all:
+        yield "A pick is made among all the arms, so --arms changes nothing."
+    if sheet.overlap:
+        yield f"{sheet.overlap} rows are other arms' outputs, rated before. They show how kind a new rater is."
+    counts = Counter(
+        arm
+        for item in sheet.items
+        for arm in {rows.judging_set.arms[column] for met in rows.list_comparisons(item) for column in met}
+    )
+    fewest = min(counts[arm] for arm in rows.judging_set.arms)
+    if is_sampled := any(rows.item_ids[item] in pairs for item in sheet.items):
+        yield f"The pairs are a sample, with each arm on {fewest} items or more. A larger --minutes adds pairs."
+    if request.validates:
+        if len(sheet.items) < FEWEST_ITEMS:
+            yield f"That is too few for the gate, which asks for {FEWEST_ITEMS} items."
+    elif len(sheet.items) < FEWEST_RATED:
+        yield f"That is too few for a verdict or a 95% interval, which need {FEWEST_RATED} items."
+    elif fewest < FEWEST_RATED:
+        yield f"That can test the judges, but a corrected mean needs its arm on {FEWEST_RATED} items."
     else:
-        low, high = (0, 1) if plan.mode.is_choice else plan.mode.task.scale
-        spread, basis = (high - low) / 2, "at the very worst"
+        yield _describe_precision(rows, fewest, is_sampled)
+
+
+def _describe_precision(rows: Rows, count: int, is_sampled: bool) -> str:
+    low, high = rows.mode.bounds
+    spread, basis = (high - low) / 2, "at the very worst"
+    if not is_sampled and (results := _PROJECT.judged(rows.scorer.scorer_id)).is_dir():
+        values = read_runs(results).values
+        spread = math.sqrt(np.nanmedian(mean_present((values - mean_present(values)) ** 2)))
+        basis = "if people's scores vary as the judges' do"
     margin = t_quantile(0.975, count) * spread / math.sqrt(count)
     return f"Each corrected mean will have a 95% interval of about ±{margin:.2f}, {basis}."
 
 
-def _export(plan: Pass, dataset_id: str, labelled_by: str) -> None:
-    scorer, judging_set = plan.scorer, plan.judging_set
-    found = attach_ratings(plan, read_sheets(_PROJECT.audit(scorer.scorer_id), plan.mode))
-    if not found.items:
-        raise InputError(
-            f"{_PROJECT.audit(scorer.scorer_id) / 'ratings'}: it has no rating of the current outputs. Add some."
+def _describe_next(sheet: Sheet, request: Request) -> Iterator[str]:
+    scorer, sample = sheet.rows.scorer, sheet.rows.sample
+    folder, calibrate = _PROJECT.audit(scorer.scorer_id), f"`rejudge calibrate --scorer {scorer.scorer_id} --write`"
+    yield f"Send {folder / 'rate.html'} or {folder / 'sheet.csv'} to each rater."
+    yield f"Put the files that come back in {folder / 'ratings'}, a filled sheet.csv under its rater's name. Then run"
+    if request.validates or (not sample.validation and validates_on_sheets(_PROJECT, scorer)):
+        yield f"  {calibrate} to validate the judges on them{'.' if request.validates else ', or'}"
+    if not request.validates:
+        yield "  `snakemake judged_runs --cores 8` to audit the results with them."
+
+
+def _describe_progress(scorer: JudgeScorer, current: JudgingSet) -> Iterator[str]:
+    sheets = load_sheets(_PROJECT, scorer)
+    if not sheets.marks:
+        yield f"Nothing is rated. Draw a sheet with `rejudge audit --scorer {scorer.scorer_id} --items {FIRST_SHEET}`."
+        return
+    if sheets.reserved:
+        drawn = replace(find_validation(_PROJECT, scorer, sheets.sample), items=sorted(sheets.reserved))
+        yield from _describe_ratings("Validation", *attach_drawn(_PROJECT, scorer, sheets.sample, drawn))
+    rated = attach_marks(rows := Rows(scorer, current, sheets.sample), sheets.marks, sheets.reserved)
+    if rated.by_rater or not sheets.reserved:
+        yield from _describe_ratings("Audit", rows, rated)
+    if rated.outdated:
+        yield f"{rated.outdated:,} ratings are of other texts than the current ones, or on another scale."
+
+
+def _describe_ratings(title: str, rows: Rows, rated: Rated) -> Iterator[str]:
+    remarks = Counter(remark.rater for remark in rated.remarks)
+    yield f"{title}: {len(rated.items):,} items are rated."
+    counts = [(name, rated.ratings[name], rated.skips[name], remarks[name]) for name in rated.by_rater]
+    yield format_table(("rater", "rated", "skipped", "remarks"), counts, "lrrr")
+    if found := measure_raters(rows, rated):
+        yield (
+            f"The raters agree with each other at {found.metric} {format_number(found.value)} "
+            f"(chance is {format_number(found.chance)}), on {found.items:,} items."
         )
-    if dataset_id == scorer.dataset_id:
-        raise InputError(f"--export: `{dataset_id}` is the dataset that was audited. Give a new id.")
-    description = {
-        "labelled_by": labelled_by,
-        "description": f"The audit of {scorer.scorer_id} on {scorer.dataset_id}.",
-    }
-    imported = Imported(labels=found.labels, description=description)
-    for item in sorted(found.items):
-        imported.items[item_id := judging_set.items[item].item_id] = judging_set.items[item]
-        for arm, output in zip(judging_set.arms, judging_set.outputs[item], strict=True):
-            imported.outputs[arm][item_id] = output
-    say("\n".join(write_imported(_PROJECT, dataset_id, imported)))
-    if len(found.items) < FEWEST_ITEMS:
-        say(f"The gate asks for {FEWEST_ITEMS} items, and {len(found.items)} are rated.")
-    say(f"Next: set `validation: {{dataset_id: {dataset_id}}}` in {scorer.path}, then run")
-    say(f"  rejudge calibrate --scorer {scorer.scorer_id} --write")
+    else:
+        yield "How far raters agree is not known: that takes two of them on the same outputs."

@@ -1,24 +1,65 @@
-"""rate.html: an audit's sample as one page to send to a rater."""
+"""rate.html: a sheet as one page to send to a rater."""
 
 from collections.abc import Sequence
-from itertools import groupby
 
-from rejudge.audit.sample import Entry
-from rejudge.plan.passes import Pass
+from rejudge.audit.screens import Screen, format_duration, time_screens
+from rejudge.hashing import hash_value
+from rejudge.inputs.dataset import Item
+from rejudge.inputs.messages import split_transcript
+from rejudge.modes.base import Mode
+from rejudge.plan.parts import Part
+from rejudge.plan.sheets.rows import Rows
 from rejudge.report.html import embed_json, render_page
 
+Question = tuple[str, str, str]  # its column, title and text
+_TITLES = {"best": "Which output is best?", "better": "Which output is better?"}
 
-def render_rating_page(plan: Pass, entries: Sequence[Entry]) -> str:
-    mode = plan.mode
-    items = [
-        {"source": plan.judging_set.items[item].source, "rows": [[entry.token, *entry.texts] for entry in rows]}
-        for item, rows in groupby(entries, key=lambda entry: entry.item)
+
+def render_rating_page(rows: Rows, screens: Sequence[Screen]) -> str:
+    mode, items = rows.mode, rows.judging_set.items
+    texts: dict[str, int] = {}  # each text stands once, however many screens show it
+    questions: dict[tuple[Question, ...], int] = {}
+
+    def refer(parts: Sequence[Part]) -> list[tuple[str, int]]:
+        return [(label, texts.setdefault(text, len(texts))) for label, text in parts]
+
+    described = [
+        {
+            "tokens": screen.tokens,
+            "questions": questions.setdefault(_list_questions(mode, items[screen.item]), len(questions)),
+            "shared": refer(screen.shared),
+            "outputs": [
+                refer([Part(f"Output {number}" if len(screen.outputs) > 1 else "Output", own[-1].text), *own[:-1]])
+                for number, own in enumerate(screen.outputs, 1)
+            ],
+        }
+        for screen in screens
     ]
     data = {
-        "items": items,
-        "columns": mode.lay_out_sheet(),
-        "hints": [] if mode.is_choice else list(mode.task.dimensions.values()),
-        "options": mode.list_ratings(),
+        # Pages with the same id share a rater's work in the browser, and a download holds all of it.
+        "id": hash_value([rows.scorer.scorer_id, rows.scorer.dataset_id, rows.wording.answers, rows.wording.task]),
+        "screens": described,
+        "texts": [split_transcript(text) or [("", text)] for text in texts],
+        "questions": list(questions),
+        "columns": mode.lay_out_sheet([items[item] for item in {screen.item for screen in screens}]),
+        "options": [(value, _name_option(mode, value)) for value in mode.list_ratings()],
         "together": mode.rates_against_all,
     }
-    return render_page("rate", embed_json(data), task=mode.describe_task(), label=mode.task.source_label)
+    duration = format_duration(time_screens(rows, screens))
+    return render_page("rate", embed_json(data), task=mode.describe_task(), duration=duration)
+
+
+def _list_questions(mode: Mode, item: Item) -> tuple[Question, ...]:
+    columns = mode.lay_out_sheet([item])
+    if mode.is_choice:
+        return ((columns[0], _TITLES[columns[0]], f"Weigh together: {', '.join(mode.task.dimensions)}."),)
+    if mode.task.has_criteria:
+        return tuple((name, "Is this true?", text) for name, text in zip(columns, mode.list_hints(item), strict=True))
+    ends = "({} is worst, {} is best)".format(*mode.task.scale) if not mode.task.rubric else ""
+    return tuple((name, name, f"{text} {ends}") for name, text in zip(columns, mode.list_hints(item), strict=True))
+
+
+def _name_option(mode: Mode, value: str) -> str:
+    if mode.task.rubric:
+        return f"{value}: {mode.task.rubric.levels[int(value)]}"
+    return ("No", "Yes")[int(value)] if mode.task.has_criteria else value

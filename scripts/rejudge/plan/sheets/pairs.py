@@ -38,11 +38,11 @@ def draw_pairs(sample: Sample, arms: Sequence[str], item_ids: Sequence[str], tot
     missing = total - sum(len(pairs.get(item_id, ())) for item_id in item_ids)
     for size in range(1, comb(len(arms), 2) + 1):
         for item_id in item_ids:
-            if len(own := pairs.setdefault(item_id, [])) < size and (missing > 0 or not own):
-                if pair := _choose_pair(own, arms, turns, seed, item_id):
-                    own.append(pair)
-                    turns.update(pair)
-                    missing -= 1
+            is_due = len(own := pairs.setdefault(item_id, [])) < size and (missing > 0 or not own)
+            if is_due and (pair := _choose_pair(own, arms, turns, seed, item_id)):
+                own.append(pair)
+                turns.update(pair)
+                missing -= 1
         if missing <= 0:
             break
     return replace(sample, pairs=pairs, paired_arms=sample.paired_arms or sorted(arms))

@@ -37,17 +37,18 @@ def find_reserved(project: Project, scorer: JudgeScorer, sample: Sample) -> froz
         return frozenset(reserved)
     if load_description(project, scorer.validation.dataset_id).get("description") == describe_export(scorer):
         reserved.update(item.item_id for item in load_items(project, scorer.validation.dataset_id))
-    elif sample.validation is None and validates_on_sheets(project, scorer):
-        reserved.update(_find_validation(project, scorer, sample).items)
+    elif validates_on_sheets(project, scorer):
+        reserved.update(find_validation(project, scorer, sample).items)
     return frozenset(reserved)
 
 
 def reserve_for_validation(project: Project, scorer: JudgeScorer) -> None:
     """Record that the ratings so far are about to be used, so that they stay out of the audit whatever follows."""
     sample = load_sample(folder := project.audit(scorer.scorer_id))
-    if sample.validation is None and validates_on_sheets(project, scorer):
-        if (drawn := _find_validation(project, scorer, sample)).items:
-            save_sample(folder, replace(sample.keep_wording(build_mode(scorer.mode, scorer.task)), validation=drawn))
+    if sample.validation or not validates_on_sheets(project, scorer):
+        return
+    if (drawn := find_validation(project, scorer, sample)).items:
+        save_sample(folder, replace(sample.keep_wording(build_mode(scorer.mode, scorer.task)), validation=drawn))
 
 
 def load_rated_set(project: Project, scorer: JudgeScorer) -> tuple[JudgingSet, Labels] | None:
@@ -55,7 +56,7 @@ def load_rated_set(project: Project, scorer: JudgeScorer) -> tuple[JudgingSet, L
     if not validates_on_sheets(project, scorer):
         return None
     sample = load_sample(folder := project.audit(scorer.scorer_id))
-    rows, rated = attach_drawn(project, scorer, sample, sample.validation or _find_validation(project, scorer, sample))
+    rows, rated = attach_drawn(project, scorer, sample, find_validation(project, scorer, sample))
     if not rated.items:
         raise InputError(
             f"{folder / 'ratings'}: it has no ratings to validate {scorer.path} on, and the dataset has no labels. "
@@ -88,8 +89,10 @@ def load_drawn_runs(
     return build_judging_set(scorer.dataset_id, items, runs, outputs, scorer.task)
 
 
-def _find_validation(project: Project, scorer: JudgeScorer, sample: Sample) -> Drawn:
-    """Until anything is set aside: all that is rated, and the rest of the latest sheet, which may be on its way."""
+def find_validation(project: Project, scorer: JudgeScorer, sample: Sample) -> Drawn:
+    """What is set aside or, until anything is, all that is rated and the rest of its sheet, which may yet come."""
+    if sample.validation:
+        return sample.validation
     marks = read_marks(project.audit(scorer.scorer_id), build_mode(scorer.mode, scorer.task))
     if not marks:
         return Drawn()

@@ -1,148 +1,230 @@
-const { columns, options, together } = data;
 // A screen is one row of the sheet or, where outputs are rated against each other, all of an item's rows.
-const screens = data.items.flatMap((item, number) => (together ? [item.rows] : item.rows.map((row) => [row])).map((rows) => ({ item, number, rows })));
-const marks = new Map(); // by token: a value for each column
+const { screens, options, together } = data;
+const DOUBLE_CLICK_MS = 350;
+let steps = []; // what Undo goes back to
 let at = 0;
-let column = 0;
+let question = 0;
+let tying = false;
 let typed = "";
 let timer;
 
-// Tokens name the texts, so ratings carry over to the page of a larger sample.
-function remember(act) {
-  try {
-    return act(localStorage);
-  } catch {
-    find("unsaved").hidden = false;
-  }
-}
-const read = (token) => marks.get(token) ?? columns.map(() => "");
-const isRated = ({ rows }) => (together ? rows.some(([token]) => read(token)[0] === "1") : read(rows[0][0]).every(Boolean));
-
-function mark(token, index, value) {
-  marks.set(token, Object.assign(read(token), { [index]: value }));
-  remember((storage) => storage.setItem(`rejudge:${token}`, JSON.stringify(read(token))));
-  // For a page opened from disk, Chromium can drop the newest storage on a reload. History state survives that.
-  try {
-    history.replaceState(marks, "");
-  } catch {
-    // Safari limits how often it may change; the next rating catches up.
-  }
-}
+const questionsOf = (screen) => data.questions[screen.questions];
+const firstOf = (screen) => read(screen.tokens[0]);
+const isBest = (token) => read(token).cells[data.columns[0]] === "1";
+const findOpen = (screen) => questionsOf(screen).findIndex(([name]) => !firstOf(screen).cells[name]);
+const isRated = (screen) => (together ? screen.tokens.some(isBest) : findOpen(screen) < 0);
+const isDone = (screen) => isRated(screen) || firstOf(screen).skipped;
 
 function go(to) {
+  clearTimeout(timer);
   at = Math.min(Math.max(to, 0), screens.length - 1);
-  column = Math.max(read(screens[at].rows[0][0]).indexOf(""), 0);
+  typed = "";
+  question = Math.max(findOpen(screens[at]), 0);
+  tying = screens[at].tokens.filter(isBest).length > 1;
+  find("remark").value = firstOf(screens[at]).remark;
+  find("remark").hidden = !find("remark").value;
+  find("notice").hidden = true;
   show();
-  find("work").scrollIntoView({ block: "nearest" });
+  find("work").scrollTop = 0;
 }
 
-function rate(index, value) {
+// To the next screen that is not done, if there is one.
+function goOn(from = at + 1) {
+  const open = [from, 0].map((start) => screens.findIndex((screen, n) => n >= start && !isDone(screen))).find((n) => n >= 0);
+  go(open ?? at);
+}
+
+function answer(changeRow) {
+  const { tokens } = screens[at];
+  steps.push({ at, question, before: tokens.map((token) => [token, { cells: read(token).cells, skipped: read(token).skipped }]) });
+  change(tokens.map((token, n) => [token, { skipped: false, ...changeRow(token, n) }]));
+}
+
+function rate(value) {
   const screen = screens[at];
   const wasRated = isRated(screen);
-  mark(screen.rows[0][0], index, value);
-  column = (index + 1) % columns.length;
-  if (!wasRated && isRated(screen) && at + 1 < screens.length) go(at + 1);
-  else show();
-}
-
-function toggle(index) {
-  const [token] = screens[at].rows[index];
-  mark(token, 0, read(token)[0] === "1" ? "" : "1");
+  answer((token) => ({ cells: { ...read(token).cells, [questionsOf(screen)[question][0]]: value } }));
+  if (!wasRated && isRated(screen)) return goOn();
+  if (!wasRated) question = findOpen(screen);
   show();
 }
 
-function makeChoice(id, label, pressed, onclick) {
-  const button = make("button", { id, onclick }, label);
-  button.setAttribute("aria-pressed", pressed);
-  return button;
+// Every rival gets its 0, so that a later choice replaces the whole of an earlier one.
+function pick(chosen) {
+  const best = screens[at].tokens.map((token, n) => (tying ? isBest(token) !== (n === chosen) : n === chosen));
+  if (best.includes(true)) answer((_, n) => ({ cells: { [data.columns[0]]: best[n] ? "1" : "0" } }));
+  show();
 }
 
-function showRow([token, ...texts]) {
-  const outputs = texts.map((text, n) => make("div", { className: "card" }, make("h3", {}, texts.length > 1 ? `Output ${n + 1}` : "Output"), showText(text)));
-  const questions = columns.map((name, index) => {
-    const legend = make("legend", {}, make("strong", {}, name), " ", make("span", { className: "quiet" }, data.hints[index] ?? ""));
-    const choices = options.map((value) => makeChoice(`rate-${index}-${value}`, value, read(token)[index] === value, () => rate(index, value)));
-    return make("fieldset", { className: index === column ? "current" : "" }, legend, make("div", { className: "row" }, ...choices));
+function toggleTie() {
+  tying = !tying;
+  show();
+}
+
+function skip() {
+  answer(() => ({ cells: {}, skipped: true }));
+  goOn();
+}
+
+function undo() {
+  const step = steps.pop();
+  if (!step) return;
+  change(step.before);
+  go(step.at);
+  question = step.question;
+  show();
+}
+
+function writeRemark() {
+  find("remark").hidden = false;
+  find("remark").focus();
+}
+
+// The second click of a double click would land on the next question, which nobody has seen yet.
+const once = (act) => (event) => {
+  if (event.detail > 1) return;
+  act();
+  if (!event.detail) return; // a key pressed the button
+  find("controls").disabled = true;
+  setTimeout(() => (find("controls").disabled = false), DOUBLE_CLICK_MS);
+};
+
+function makeChoice(id, label, pressed, act) {
+  return make("button", { id, onclick: once(act), ariaPressed: String(pressed) }, label);
+}
+
+const showPart = ([label, number]) => [
+  make("h3", {}, label),
+  ...data.texts[number].flatMap(([heading, text]) => [...(heading ? [make("p", { className: "turn" }, heading)] : []), showText(text)]),
+];
+
+function showOutputs({ tokens, outputs }) {
+  return outputs.map((parts, n) => {
+    const choice = together ? [makeChoice(`best-${n + 1}`, `Output ${n + 1} is best`, isBest(tokens[n]), () => pick(n))] : [];
+    return make("div", { className: "card" }, ...parts.flatMap(showPart), ...choice);
   });
-  return [...outputs, ...questions];
 }
 
-function showRival([token, text], index) {
-  const choice = makeChoice(`best-${index + 1}`, `Output ${index + 1} is best`, read(token)[0] === "1", () => toggle(index));
-  return make("div", { className: "card" }, choice, showText(text));
+function showQuestion(screen) {
+  const questions = questionsOf(screen);
+  const { cells } = firstOf(screen);
+  const [name, title, text] = questions[question];
+  const tabs = questions.map(([other], n) => {
+    const given = options.find(([value]) => value === cells[other])?.[1] ?? cells[other] ?? "–";
+    return make("button", { id: `question-${n}`, ariaCurrent: String(n === question), onclick: () => turnTo(n) }, `${other}: ${given}`);
+  });
+  find("questions").replaceChildren(...tabs);
+  find("questions").hidden = tabs.length < 2;
+  tabs[question].scrollIntoView({ block: "nearest", inline: "nearest" });
+  find("question").replaceChildren(make("strong", {}, title), " ", text);
+  const choices = together
+    ? [...screen.tokens.map((token, n) => makeChoice(`rate-0-${n + 1}`, n + 1, isBest(token), () => pick(n))), makeChoice("tie", "Several are equally best", tying, toggleTie)]
+    : options.map(([value, label]) => makeChoice(`rate-${question}-${value}`, label, cells[name] === value, () => rate(value)));
+  find("choices").replaceChildren(...choices);
+}
+
+function turnTo(to) {
+  const { length } = questionsOf(screens[at]);
+  question = (to + length) % length;
+  show();
 }
 
 function show() {
-  const { item, number, rows } = screens[at];
-  const rated = screens.filter(isRated).length;
+  const screen = screens[at];
   const focused = document.activeElement.id;
-  if (find("source").dataset.number !== String(number)) {
-    find("source").replaceChildren(showText(item.source));
-    find("source").dataset.number = number;
+  if (find("source").dataset.parts !== String(screen.shared)) {
+    find("source").dataset.parts = screen.shared;
+    find("source").replaceChildren(...screen.shared.flatMap(showPart));
     find("left").scrollTop = 0;
   }
-  find("place").textContent = `${number + 1} of ${data.items.length}`;
-  find("work").replaceChildren(...(together ? rows.map(showRival) : showRow(rows[0])));
+  const { scrollTop } = find("work");
+  find("work").replaceChildren(...showOutputs(screen));
+  find("work").scrollTop = scrollTop;
+  showQuestion(screen);
   if (focused) find(focused)?.focus({ preventScroll: true });
-  Object.assign(find("bar"), { max: screens.length, value: rated });
-  find("progress").textContent = `${rated} of ${screens.length} rated; this is number ${at + 1}`;
-  find("done").hidden = rated < screens.length;
+  const [rated, done] = [isRated, isDone].map((test) => screens.filter(test).length);
+  Object.assign(find("bar"), { max: screens.length, value: done });
+  find("progress").textContent = `${rated} of ${screens.length} rated${done > rated ? `, ${done - rated} skipped` : ""}; this is number ${at + 1}`;
+  find("done").hidden = done < screens.length;
+  find("download").className = done < screens.length ? "" : "main";
+  find("skip").ariaPressed = String(firstOf(screen).skipped);
+  find("undo").disabled = !steps.length;
 }
 
 // A value such as 10 takes two keys, so a key that could start a longer value waits a moment.
 function type(key) {
   clearTimeout(timer);
-  const values = together ? screens[at].rows.map((_, index) => String(index + 1)) : options;
-  const possible = values.filter((value) => value.startsWith(typed + key));
+  const named = together ? screens[at].tokens.map((_, n) => [n, String(n + 1)]) : options.flatMap(([value, label]) => [[value, value], ...(/^(Yes|No)$/.test(label) ? [[value, label.toLowerCase()]] : [])]);
+  const possible = named.filter(([, name]) => name.startsWith(typed + key));
   typed = possible.length ? typed + key : "";
   const commit = () => {
-    const value = possible.length === 1 ? possible[0] : typed;
+    const chosen = possible.length === 1 ? possible[0] : possible.find(([, name]) => name === typed);
     typed = "";
-    if (values.includes(value)) together ? toggle(value - 1) : rate(column, value);
+    if (chosen) (together ? pick : rate)(chosen[0]);
   };
   if (possible.length > 1) timer = setTimeout(commit, 600);
   else commit();
 }
 
-document.addEventListener("keydown", (event) => {
-  if (event.target === find("rater") || event.ctrlKey || event.metaKey || event.altKey) return;
-  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  const move = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-  if (step) go(at + step);
-  else if (move && columns.length > 1 && event.target !== find("left")) {
-    event.preventDefault();
-    column = (column + move + columns.length) % columns.length;
-    show();
-  } else if (event.key.length === 1 && !event.repeat) type(event.key.toLowerCase());
-});
-
-find("download").addEventListener("click", () => {
-  const name = find("rater").value.trim().replace(/[^\p{L}\p{N}_-]+/gu, "-");
-  const quote = (cell) => `"${cell.replaceAll('"', '""')}"`;
-  const lines = screens.flatMap(({ rows }) => rows.map(([token]) => [token, ...read(token)].join(",")));
-  const file = new Blob([[["token", ...columns].map(quote).join(","), ...lines, ""].join("\n")], { type: "text/csv" });
-  // Without a name, two raters' files must still not replace each other.
-  make("a", { href: URL.createObjectURL(file), download: `${name || nameless}.csv` }).click();
-});
-find("clear").addEventListener("click", () => {
-  if (!confirm("Delete all the ratings on this page?")) return;
-  for (const token of marks.keys()) remember((storage) => storage.removeItem(`rejudge:${token}`));
-  marks.clear();
-  history.replaceState(null, "");
-  go(0);
-});
-find("back").addEventListener("click", () => go(at - 1));
-find("next").addEventListener("click", () => go(at + 1));
-find("rater").addEventListener("input", () => remember((storage) => storage.setItem("rejudge:rater", find("rater").value)));
-
-const nameless = remember((storage) => storage.getItem("rejudge:nameless")) ?? `rater-${Math.random().toString(36).slice(2, 6)}`;
-remember((storage) => storage.setItem("rejudge:nameless", nameless));
-for (const [token] of screens.flatMap(({ rows }) => rows)) {
-  const kept = history.state?.get(token) ?? remember((storage) => JSON.parse(storage.getItem(`rejudge:${token}`)));
-  if (kept) marks.set(token, kept);
+function tell(text, className) {
+  Object.assign(find("notice"), { textContent: text, className: `card ${className}`, hidden: false });
 }
-find("rater").value = remember((storage) => storage.getItem("rejudge:rater")) ?? "";
-find("keys").textContent = together
-  ? "Press an output's number to mark it best; mark several only if they are equally best."
-  : `Press ${options.includes("tie") ? "1, 2 or T" : "a score"} to rate the outlined question and move on.`;
-go(Math.max(screens.findIndex((screen) => !isRated(screen)), 0));
+
+async function loadFiles() {
+  for (const file of [...find("file").files]) {
+    try {
+      const count = loadFile(await file.text());
+      steps = [];
+      goOn(0);
+      tell(`Loaded ${count} rows from ${file.name}. Left to rate: ${screens.filter((screen) => !isDone(screen)).length}.`, "good");
+    } catch (error) {
+      tell(`${file.name} was not loaded: ${error.message}`, "alert");
+      break;
+    }
+  }
+  find("file").value = "";
+}
+
+function start(name) {
+  if (!name) return;
+  signIn(name);
+  [find("welcome").hidden, find("rating").hidden, steps, at] = [true, false, [], 0];
+  Object.assign(find("leave"), { textContent: `Not ${name}?`, title: `You are rating as ${name}` });
+  goOn(0);
+  find("work").focus();
+}
+
+function askWho() {
+  const names = listStored(keyOf("name", "")).map(([, name]) => name).sort();
+  find("known").replaceChildren("Or go on as:", ...names.map((name) => make("button", { type: "button", onclick: () => start(name) }, name)));
+  clearTimeout(timer);
+  [find("welcome").hidden, find("rating").hidden, find("known").hidden, find("rater").value] = [false, true, !names.length, ""];
+}
+
+const KEYS = { s: skip, r: writeRemark, u: undo, arrowleft: () => go(at - 1), arrowright: () => go(at + 1), ...(together && { t: toggleTie }) };
+document.addEventListener("keydown", (event) => {
+  const key = event.key?.toLowerCase();
+  if (event.target === find("remark") && (key === "escape" || (key === "enter" && !event.shiftKey && !event.isComposing))) {
+    event.preventDefault();
+    return find("work").focus();
+  }
+  if (find("rating").hidden || event.target === find("remark") || event.altKey) return;
+  if (event.repeat && key === "enter") event.preventDefault(); // held on a button, it would answer question after question
+  if (event.repeat) return;
+  if (event.ctrlKey || event.metaKey) return key === "z" && undo();
+  if (KEYS[key]) {
+    event.preventDefault();
+    KEYS[key]();
+  } else if (key.length === 1) type(key);
+});
+
+find("welcome").addEventListener("submit", (event) => {
+  event.preventDefault();
+  start(find("rater").value.trim());
+});
+find("remark").addEventListener("input", () => change([[screens[at].tokens[0], { remark: find("remark").value }]]));
+find("file").addEventListener("change", loadFiles);
+const CLICKS = { back: KEYS.arrowleft, next: KEYS.arrowright, skip: once(skip), write: writeRemark, undo, download, leave: askWho, load: () => find("file").click() };
+for (const [id, act] of Object.entries(CLICKS)) find(id).addEventListener("click", act);
+find("keys").textContent = together ? "Press an output's number to choose it, and T first if several are equally best." : "Type an answer to give it and move on.";
+askWho();

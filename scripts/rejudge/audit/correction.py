@@ -1,0 +1,113 @@
+"""Corrected means: what people would have given on all items, or why that cannot be said and what to rate."""
+
+import shlex
+from dataclasses import dataclass
+
+import numpy as np
+
+from rejudge.audit.raters import PeopleScores, score_people
+from rejudge.audit.ratings import Audit
+from rejudge.errors import name_some
+from rejudge.stats.ppi import correct_means
+from rejudge.stats.rater_levels import FEWEST_SHARED, Levelled, level_ratings
+from rejudge.stats.resampling import Floats, Ints, divide, index_groups, mean_present
+
+FEWEST_RATED = 10
+_MOST_BLANK = 0.1
+
+
+@dataclass(frozen=True)
+class Corrected:
+    mean: float
+    ci: tuple[float, float]
+    n: int
+    rank: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class People:
+    """People's scores of the audit's sample. Arrays are items x arms, over all of the judging set's items."""
+
+    arms: list[str]
+    values: Floats  # as the average rater would have given them; NaN for an arm whose ratings would mislead
+    errors: Floats  # what the raters' fitted levels add to the error of each mean
+    blank: Floats  # by arm: the share of its sample that nobody rated
+    groups: Ints
+    scale: tuple[float, float]
+    levels: dict[str, float]  # by rater, for those who can be compared
+    why_withheld: dict[str, str]  # by arm
+
+
+def gather_people(audit: Audit) -> People:
+    """The sample ends at an arm's last rated item: stopping early leaves a random sample, and leaving gaps does not."""
+    rows, rated = audit.rows, audit.rated
+    last = max((place for place, item in enumerate(audit.order) if item in rated.entries), default=-1)
+    scores = score_people(rows, rated, sample := audit.order[: last + 1])
+    groups = index_groups([item.group for item in rows.judging_set.items])
+    levelled = level_ratings(scores.values, groups)
+    values, blank, why = levelled.values.copy(), np.zeros(len(scores.arms)), {}
+    for arm, name in enumerate(scores.arms):
+        given = ~np.isnan(values[:, arm])
+        own = sample[: max(np.flatnonzero(given[sample]), default=last) + 1]
+        missing, asked = scores.blank[own, arm].sum(), scores.asked[own, arm].sum()
+        blank[arm] = np.nan_to_num(divide(missing, asked))
+        if blank[arm] > _MOST_BLANK + 1e-9:
+            values[:, arm] = np.nan
+            why[name] = (
+                f"{missing:,.0f} of the {asked:,.0f} ratings that it needs on the first {len(own):,} items are blank, "
+                "skipped or of texts that have changed, and the rest may not be like them. "
+                f"Have them rated on {_name_sheet(audit, name, len(own))}."
+            )
+        elif given.any() and not levelled.comparable[arm]:
+            values[:, arm] = np.nan
+            why[name] = (
+                f"{_describe_raters(scores, levelled, arm)} {_name_sheet(audit, name, len(own))}, which adds some."
+            )
+        elif (count := len(np.unique(groups[given]))) < FEWEST_RATED:
+            more = " with a larger `--minutes`" if rows.sample.pairs else ""
+            why[name] = (
+                f"It is rated on {count} items, or groups of items, and needs {FEWEST_RATED}. "
+                f"Have more rated, on {_name_sheet(audit, name, _count_needed(audit, groups))}{more}."
+            )
+    levels = {name: level for name, level in zip(scores.raters, levelled.levels.tolist(), strict=True) if name}
+    bounds = np.array([rows.mode.bound_score(item) for item in rows.judging_set.items], dtype=float)
+    return People(scores.arms, values, levelled.errors, blank, groups, (bounds.min(), bounds.max()), levels, why)
+
+
+def _name_sheet(audit: Audit, arm: str, items: int) -> str:
+    command = f"rejudge audit --scorer {audit.rows.scorer.scorer_id} --items {items} --arms {shlex.quote(arm)}"
+    return f"the sheet from `{command}{' --for audit' if audit.rows.sample.validation else ''}`"
+
+
+def _count_needed(audit: Audit, groups: Ints) -> int:
+    """The items that a sample needs to reach enough groups, and no fewer than a sample usually has."""
+    firsts = np.sort(np.unique(groups[audit.order], return_index=True)[1])
+    return max(3 * FEWEST_RATED, len(audit.rated.items), *(firsts[:FEWEST_RATED] + 1).tolist())
+
+
+def _describe_raters(scores: PeopleScores, levelled: Levelled, arm: int) -> str:
+    def name_raters(values: Floats) -> str:
+        rated = np.count_nonzero(~np.isnan(values).reshape(-1, len(scores.raters)), axis=0)
+        return name_some(
+            name or "several raters together" for name, has in zip(scores.raters, rated, strict=True) if has
+        )
+
+    return (
+        f"Its ratings are by {name_raters(scores.values[:, arm])}, and the other arms' in other shares by "
+        f"{name_raters(scores.values[:, levelled.comparable])}. They have too few outputs in common to tell a kinder "
+        f"rater from a better arm. Have them rate the same outputs of {FEWEST_SHARED} items or more: send its raters"
+    )
+
+
+def correct_arms(audit: Audit, people: People, judged: Floats) -> dict[str, Corrected]:
+    """`judged` is the judges' scores, laid out as people's are. Ranks are among the arms that are not withheld."""
+    if not (kept := [arm for arm, name in enumerate(people.arms) if name not in people.why_withheld]):
+        return {}
+    judged = np.where(np.isnan(judged), np.nan_to_num(mean_present(judged)), judged)
+    labelled, errors = people.values[:, kept], people.errors[:, kept]
+    found = correct_means(judged[:, kept], labelled, people.groups, people.scale, errors, people.blank[kept])
+    columns = (found.means.tolist(), found.ends.tolist(), (~np.isnan(labelled)).sum(0).tolist(), found.ranks.tolist())
+    return {
+        people.arms[arm]: Corrected(mean, tuple(ends), count, tuple(rank))
+        for arm, mean, ends, count, rank in zip(kept, *columns, strict=True)
+    }
