@@ -1,0 +1,110 @@
+"""The two questions of an explanation. Stored replies are addressed by this text, so a change makes users pay again."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rejudge.errors import SchemaViolationError
+from rejudge.explain.explanation import Kind
+from rejudge.inputs.dataset import Criterion, Item
+from rejudge.inputs.documents import Document
+from rejudge.inputs.task import Task
+from rejudge.modes.base import Answer
+from rejudge.modes.checklist import Checklist
+from rejudge.modes.shapes import build_object, expect_among, expect_keys, expect_text
+from rejudge.stats.resampling import Floats
+
+MOST_KINDS = 6
+_NAME_CHARACTERS, _DESCRIPTION_CHARACTERS = 80, 400
+_ABOUT = (
+    "Judges gave low scores to some outputs of one system. You are not shown those outputs. In place of each, you "
+    "are shown the reasons that the judges gave."
+)
+
+
+def _describe_task(criteria: Sequence[Criterion]) -> Task:
+    return Task("WHAT THE JUDGES WERE ASKED", "REASONS", {}, (0, 1), has_criteria=True, criteria=tuple(criteria))
+
+
+class Proposal(Checklist):
+    """Write the checklist of failures. In its answer, each entry of `reasons` is a kind's name and description."""
+
+    guidance = f"You are a careful analyst of errors. {_ABOUT}"
+
+    def __init__(self) -> None:
+        super().__init__(_describe_task([Criterion("")]))
+
+    def describe_task(self) -> str:
+        return (
+            f"Name the kinds of failure that the reasons describe: as few as cover them, and at most {MOST_KINDS}. "
+            "A kind says what went wrong in the output. It is never the item's topic, its score or its number. "
+            "Keep different failures apart, and do not give two names to one. Do not count anything."
+        )
+
+    def describe_item(self, item: Item) -> str:
+        return ""
+
+    def describe_reply(self) -> str:
+        return (
+            'It has the form {"kinds": [{"name": "...", "description": "..."}, ...]}. A name has two to five words. '
+            "A description is one sentence by which a reader can tell whether an output failed in this way."
+        )
+
+    def build_schema(self, size: int) -> Document:
+        kind = build_object({"name": {"type": "string"}, "description": {"type": "string"}})
+        return build_object({"kinds": {"type": "array", "items": kind, "minItems": 1}})
+
+    def read(self, reply: Document, size: int) -> Answer:
+        expect_keys(reply, ("kinds",))
+        if not isinstance(listed := reply["kinds"], list) or not 0 < len(listed) <= 2 * MOST_KINDS:
+            raise SchemaViolationError("wrong count", f"expected 1 to {MOST_KINDS} kinds")
+        kinds: dict[str, tuple[str, ...]] = {}
+        for kind in listed:
+            expect_keys(kind, ("name", "description"))
+            name, description = (" ".join(expect_text(kind[key], "no text").split()) for key in ("name", "description"))
+            kinds.setdefault(name.casefold(), (name[:_NAME_CHARACTERS], description[:_DESCRIPTION_CHARACTERS]))
+        return Answer((), tuple(kinds.values()))
+
+    def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
+        """The commonest sentences, as they stand."""
+        counted = Counter(sentence for text in shown for sentence in _split_sentences(text))
+        common = [sentence for sentence, _ in counted.most_common(MOST_KINDS)] or ["No reason"]
+        return {"kinds": [{"name": sentence.rstrip("."), "description": sentence} for sentence in common]}
+
+
+class Sorting(Checklist):
+    """Hold one output's reasons against the kinds. The reply is only numbers, since there is one for each output."""
+
+    guidance = Proposal.guidance
+
+    def __init__(self, kinds: Sequence[Kind]) -> None:
+        super().__init__(_describe_task([Criterion(f"{kind.name}: {kind.description}") for kind in kinds]))
+        self._kinds = kinds
+
+    def describe_task(self) -> str:
+        listed = "\n".join(f"{number}. {criterion.text}" for number, criterion in enumerate(self.criteria, 1))
+        return f"Say which of these kinds of failure the reasons describe. Go by the reasons alone.\n{listed}"
+
+    def describe_item(self, item: Item) -> str:
+        return ""
+
+    def describe_reply(self) -> str:
+        return 'It has the form {"kinds": [NUMBER, ...]}. List only the kinds that clearly fit, or none.'
+
+    def build_schema(self, size: int) -> Document:
+        number = {"type": "integer", "enum": list(range(1, size + 1))}
+        return build_object({"kinds": {"type": "array", "items": number}})
+
+    def read(self, reply: Document, size: int) -> Answer:
+        expect_keys(reply, ("kinds",))
+        if not isinstance(reply["kinds"], list):
+            raise SchemaViolationError("wrong count", "`kinds` must be a list")
+        chosen = {expect_among(number, range(1, size + 1)) for number in reply["kinds"]}
+        return Answer((tuple(float(number in chosen) for number in range(1, size + 1)),))
+
+    def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
+        return {"kinds": [number for number, kind in enumerate(self._kinds, 1) if kind.description in shown[0]]}
+
+
+def _split_sentences(text: str) -> list[str]:
+    lines = [line.removeprefix("- ").rpartition(") ")[2] for line in text.splitlines()]
+    return [sentence for line in lines for sentence in line.replace(". ", ".\n").splitlines() if sentence.strip()]
