@@ -96,9 +96,7 @@ def test_changed_code_rebuilds_the_results_for_nothing(study, server, tmp_path):
     study.snakefile = shutil.copy(ROOT / "Snakefile", checkout)
     study.snakemake("judged_runs")
     before, _ = study.summary()["arms"]["a"], server.take()
-    study.edit(
-        checkout / "scripts/rejudge/stats/resampling.py", "t_quantile(0.975, groups))", "t_quantile(0.6, groups))"
-    )
+    study.edit(checkout / "scripts/rejudge/stats/intervals.py", "ALPHA = 0.05", "ALPHA = 0.4")
     study.snakemake("judged_runs")
     assert server.take() == [] and study.summary()["arms"]["a"]["ci"] != before["ci"]
 

@@ -73,7 +73,11 @@ def format_number(value: float | None, digits: int = 3) -> str:
 
 
 def format_interval(ends: Sequence[float | None] | None, digits: int = 3) -> str:
-    return "-" if not ends or ends[0] is None else " to ".join(format_number(end, digits) for end in ends)
+    """An end that is None is open: the data do not bound it."""
+    low, high = ends or (None, None)
+    if low is None:
+        return "-" if high is None else f"up to {format_number(high, digits)}"
+    return f"from {format_number(low, digits)}" if high is None else f"{low:.{digits}f} to {high:.{digits}f}"
 
 
 def format_rank(rank: Sequence[int]) -> str:

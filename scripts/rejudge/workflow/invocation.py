@@ -83,8 +83,8 @@ class Invocation:
     def _find_damage(self, stages: Stages) -> None:
         """Raise for a damaged verdict behind current results, if the pass is small enough to read in a moment."""
         if sum(path.stat().st_size for path in locks.name_locks(stages.purchase)) <= 55 * _VERDICTS_READ_IN_A_MOMENT:
-            for name in locks.read_verdict_names(stages.purchase):
-                self._previews.store.read_file(name)
+            for _ in self._previews.store.read_many(locks.read_verdict_names(stages.purchase)):
+                pass
 
     def close(self) -> None:
         """Print the table of a preview, or what the jobs wrote to their logs, below Snakemake's own output."""

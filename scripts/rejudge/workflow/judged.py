@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rejudge.audit.ratings import attach_ratings, hash_sheets, read_sheets
+from rejudge.audit.ratings import attach_ratings, hash_sheets, load_sheets
 from rejudge.gate.gate import examine
 from rejudge.inputs.config import Config
 from rejudge.inputs.documents import Document
@@ -29,15 +29,11 @@ class JudgedBuild(JudgeBuild):
         protocol = asdict(scorer.protocol)
         threshold = protocol.pop("contested_threshold")
         self.set_plan(plan_pass(scorer, load_judging_set(project, scorer, config)), protocol)
-        self._sheets = read_sheets(project.audit(scorer.scorer_id), self.plan.mode)
+        self._sheets = load_sheets(project, scorer)
         self.summed = {
             "contested_threshold": threshold,
             "families": {judge.name: judge.family for judge in scorer.judges},
-            "validation": [
-                sorted(self.gate.refusals),
-                {n: run["run_id"] for n, run in self.gate.runs.items()},
-                scorer.floors,
-            ],
+            "validation": [self.gate.describe(scorer, largest_block=0), scorer.floors],
             "audit ratings": hash_sheets(self._sheets),
         }
 
@@ -55,8 +51,8 @@ class JudgedBuild(JudgeBuild):
         from rejudge.score.scoring import score_arms
 
         scores = score_arms(judgements, self.gate.status)
-        flags = flag_scores(judgements, self.judging_set, {name: run["models"] for name, run in self.gate.runs.items()})
-        audit = attach_ratings(self.plan, self._sheets) if self._sheets else None
+        flags = flag_scores(judgements, self.judging_set, {name: run.models for name, run in self.gate.runs.items()})
+        audit = attach_ratings(self.plan, self._sheets)
         summary = summarise_judged(self.plan, judgements, scores, flags, self.set_id, self.gate, audit)
         message = f"{format_summary(summary)}\nReport: {self.results / 'report.html'}"
         return Summarised(summary, message, render_runs(scores, self.judging_set.runs, summary, flags))

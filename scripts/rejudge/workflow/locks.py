@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
 
+from rejudge.files import write_atomically
 from rejudge.hashing import hash_bytes, hash_value
 from rejudge.store.verdicts import Store
 
@@ -44,8 +45,15 @@ def has_same_verdicts(names: list[str], store: Store) -> bool:
 
 
 def holds_verdicts(purchase: Path, store: Store) -> bool:
-    is_whole = all(lock.is_file() for lock in name_locks(purchase))
-    return is_whole and has_same_verdicts(read_verdict_names(purchase), store)
+    """The answer for a large pass takes half a second, so it is kept for as long as the store and the locks stay."""
+    if not all(lock.is_file() for lock in name_locks(purchase)):
+        return False
+    state = hash_value([store.state, *(hash_bytes(lock.read_bytes()) for lock in name_locks(purchase))])
+    if (confirmed := purchase / "confirmed").is_file() and confirmed.read_text() == state:
+        return True
+    if holds := has_same_verdicts(read_verdict_names(purchase), store):
+        write_atomically(confirmed, state)
+    return holds
 
 
 def list_file_hashes(root: Path, names: list[str]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from rejudge.gate.runs import load_labels_for_code, measure_code
+from rejudge.gate.measuring import load_labels_for_code, measure_code
 from rejudge.hashing import hash_value
 from rejudge.inputs.config import Config
 from rejudge.inputs.project import Project
