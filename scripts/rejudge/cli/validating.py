@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from rejudge.audit.ratings import read_sheets
+from rejudge.audit.ratings import load_sheets
 from rejudge.display import say
 from rejudge.errors import RejudgeError
 from rejudge.gate.gate import examine
@@ -23,7 +23,7 @@ from rejudge.inputs.runs import Run, find_latest, list_run_folders, load_run, lo
 from rejudge.inputs.scorer import CodeScorer, JudgeScorer, load_scorer
 from rejudge.inputs.tables import read_json
 from rejudge.plan.judging_set import describe_gap, load_judging_set
-from rejudge.plan.passes import ask, plan_pass
+from rejudge.plan.passes import plan_pass
 from rejudge.plan.validation import plan_validation
 from rejudge.score.code import load_metric
 from rejudge.store.checking import check_store
@@ -110,7 +110,7 @@ class _Inspection:
             with self.checking():
                 plan_pass(scorer, load_judging_set(self.project, scorer, config))
             with self.checking():
-                read_sheets(self.project.audit(scorer_id), ask(scorer).mode)
+                load_sheets(self.project, scorer)
             for judge in scorer.judges:
                 with self.checking():
                     config.provider(judge.provider, scorer.path)
