@@ -65,6 +65,7 @@ def by_length(call):
 
 @pytest.mark.parametrize("mode", ["grade", "pairwise"])
 def test_a_judge_of_length_is_refused_even_where_length_goes_with_quality(strict, server, mode):
+    strict.labelled(items=36, arms="abc")
     pad(strict, lambda arm, item: 8 * quality(arm, item) + random.Random(item + arm).randint(-8, 8))
     strict.scorer(mode=mode, validation=GOLD | {"min_metric": 0.1})
     server.judge = lambda call: truthful(call) if call.model == "qwen-x" else by_length(call)

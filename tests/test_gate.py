@@ -7,11 +7,12 @@ import shutil
 import numpy as np
 import pytest
 import yaml
-from rejudge.gate.agreement import Unit, measure_agreement
+from rejudge.gate.agreement import measure_agreement
 from rejudge.gate.conditions import beats_chance
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import load_scorer
 from rejudge.plan.validation import plan_validation
+from rejudge.score.units import Unit
 from support.server import answer, read_quality, truthful
 from support.study import LUNA, QWEN, RUBRIC, Study
 

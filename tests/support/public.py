@@ -50,3 +50,36 @@ class SummEval:
         return lambda call: answer(
             call, [self.ratings[*self.identify(t), raters_by_model[call.model]] for t in call.shown]
         )
+
+    def replay_judges(self):
+        """The six real judges under their own names, and `length`, which ranks an article's summaries by length."""
+        with (DATA / "summeval/llm_scores.csv").open() as handle:
+            scores = {(row["item_id"], row["arm"], row["judge"]): row for row in csv.DictReader(handle)}
+
+        def judge(call):
+            if call.model == "length":
+                lengths = sorted(map(len, call.shown))
+                return answer(call, [1 + 5 * lengths.index(len(text)) // len(lengths) for text in call.shown])
+            rows = [scores[*self.identify(text), call.model] for text in call.shown]
+            return answer(call, [{name: int(row[name]) for name in list(row)[3:]} for row in rows])
+
+        return judge
+
+
+def install_nq301(study, name="d"):
+    """Returns a judge that replays the recorded verdicts of the model that it is asked as."""
+    items = read_lines("nq301/items.jsonl")
+    study.write(f"data/datasets/{name}/items.jsonl", items)
+    study.write(f"data/datasets/{name}/dataset.yaml", {"labelled_by": "people"})
+    study.write(f"data/datasets/{name}/ratings.csv", (DATA / "nq301/ratings.csv").read_text())
+    texts = {(row["arm"], row["item_id"]): row["output"] for row in read_lines("nq301/outputs.jsonl")}
+    for arm in {arm for arm, _ in texts}:
+        study.arm(arm, name, lambda item, arm=arm: texts[arm, item])
+    sources = {item["item_id"]: item["source"] for item in items}
+    replies = {(sources[row["item_id"]], row["output"]): row for row in read_lines("nq301/replies.jsonl")}
+
+    def judge(call):
+        said = replies[call.source, call.shown[0]][call.model]
+        return {"verdicts": [{"criterion": 1, "reason": said["reason"] or "None given.", "met": said["correct"]}]}
+
+    return judge

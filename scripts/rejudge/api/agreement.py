@@ -53,7 +53,7 @@ def measure_scores(
         stamp=stamp,
         n=len(scores),
         distinct=len(distinct),
-        ci=Estimate.of(float(kappa(table)), resampled, len(distinct)).ci,
+        ci=Estimate.of(float(kappa(table)), resampled, len(distinct), (-1, 1)).ci,
         p_chance=find_p_of_confusion(tables.sum(0).reshape(table.shape)),
         label_ties=max(Counter(labels).values()) / len(labels),
         kappa=_defined(float(kappa(table))),

@@ -10,7 +10,7 @@ from rejudge.api.records import Case, JudgeScore, as_case
 from rejudge.errors import InputError, name_some
 from rejudge.gate.calibration import Calibration
 from rejudge.inputs.thresholds import Threshold
-from rejudge.stats.resampling import estimate_means
+from rejudge.stats.intervals import estimate_means
 
 
 class JudgeMetric:
@@ -74,6 +74,7 @@ def _measure_one(metric: JudgeMetric, cases: list[Case]) -> Measurement:
     if unscored := [case.case_id for case in cases if (case.case_id, case.digest) not in scores]:
         raise InputError(f"`{metric.name}` has no score of the current output of {name_some(unscored)}. Score them.")
     values = np.array([[scores[case.case_id, case.digest]] for case in cases], dtype=float)
-    means, ends = estimate_means(values, np.arange(len(cases)))
+    levels = metric.scores[0].rubric.levels
+    means, ends = estimate_means(values, np.arange(len(cases)), (min(levels), max(levels)))
     low, high = ends[0].tolist()
     return Measurement(float(means[0]), None if np.isnan(low) else (low, high), len(cases))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rejudge.cli.launching import choose_for_command, describe_build, launch
-from rejudge.display import say
+from rejudge.display import say, say_json
 from rejudge.errors import InputError, name_some
 from rejudge.files import write_atomically
 from rejudge.inputs.documents import read_text, read_yaml
@@ -14,6 +14,8 @@ from rejudge.inputs.project import Project
 from rejudge.inputs.rated_texts import record_rated_texts
 from rejudge.inputs.runs import load_runs
 from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer
+from rejudge.inputs.tables import read_json
+from rejudge.plan.sheets.validation import reserve_for_validation
 
 _PROJECT = Project()
 
@@ -21,6 +23,8 @@ _PROJECT = Project()
 def describe_calibrate(command: ArgumentParser) -> None:
     describe_build(command, buys=True, arms=False)
     command.add_argument("--write", action="store_true", help="put the runs into the scorer, keeping its comments")
+    command.add_argument("--tune", action="store_true", help="use the labels that `validation.holdout` does not keep")
+    command.add_argument("--json", action="store_true", help="print the results of one scorer as JSON")
     command.add_argument(
         "--rated",
         nargs="+",
@@ -31,26 +35,49 @@ def describe_calibrate(command: ArgumentParser) -> None:
 
 
 def calibrate(arguments: Namespace) -> int:
-    scorers = [scorer for scorer in choose_for_command(arguments, Scorer) if scorer.validation or arguments.scorer]
-    if not scorers:
-        raise InputError(
-            "No scorer has `validation: {dataset_id: ...}`. Add it, naming a dataset with labels by people."
-        )
+    scorers = _choose_scorers(arguments)
+    judged = [scorer for scorer in scorers if isinstance(scorer, JudgeScorer)]
     if not arguments.dry_run:
         _record_texts(scorers, arguments.rated)
+        for scorer in judged:
+            reserve_for_validation(_PROJECT, scorer)
     for coded in [scorer for scorer in scorers if isinstance(scorer, CodeScorer)]:
-        _calibrate_code(coded)
-    judged = [scorer for scorer in scorers if isinstance(scorer, JudgeScorer)]
+        _calibrate_code(coded, arguments.json)
     if judged and ((status := launch("validation_runs", arguments, judged)) or arguments.dry_run):
         return status
     for scorer in judged:
-        block = _PROJECT.calibrated(scorer.scorer_id) / "validation.yaml"
-        if arguments.write:
-            write_atomically(scorer.path, _put_validation(read_text(scorer.path), read_yaml(block)["validation"]))
-            say(f"\nWrote the runs into {scorer.path}. Commit it with data/validations and data/judge-verdicts.")
-        else:
-            say(f"\nFor {scorer.path} (--write puts it there):\n\n{read_text(block)}")
+        _conclude(scorer, arguments)
     return 0
+
+
+def _choose_scorers(arguments: Namespace) -> list[Scorer]:
+    """Without `--scorer`: those that name labels or, if none does, every judge scorer."""
+    if arguments.tune and arguments.write:
+        raise InputError("--tune measures on labels that the gate does not read. Leave out --tune, or --write.")
+    scorers = choose_for_command(arguments, Scorer)
+    if not arguments.scorer:
+        scorers = [scorer for scorer in scorers if scorer.validation] or choose_for_command(arguments, JudgeScorer)
+    if arguments.json and len(scorers) > 1:
+        raise InputError(f"--json is for one scorer. Give --scorer: {name_some(s.scorer_id for s in scorers)}.")
+    return scorers
+
+
+def _conclude(scorer: JudgeScorer, arguments: Namespace) -> None:
+    folder, name = _PROJECT.calibrated(scorer.scorer_id), scorer.scorer_id
+    summary, block = read_json(folder / "summary.json"), folder / "validation.yaml"
+    if arguments.tune:
+        step = f"Reword and tune again or, when it is good, run `rejudge calibrate --scorer {name} --write`."
+    elif arguments.write:
+        write_atomically(scorer.path, _put_validation(read_text(scorer.path), read_yaml(block)["validation"]))
+        step = f"Wrote the runs into {scorer.path}. Commit it with the rest of data/."
+        if all(summary["judges"][judge.name]["passes"] for judge in scorer.judges):
+            step += f"\nNext: `rejudge judge-score --scorer {name}`."
+    else:
+        step = f"For {scorer.path} (--write puts it there):\n\n{read_text(block)}"
+    if arguments.json:
+        say_json(summary | {"page": str(folder / "calibration.html")})
+    else:
+        say(f"\n{step}")
 
 
 def _record_texts(scorers: Sequence[Scorer], run_ids: Sequence[str]) -> None:
@@ -62,17 +89,20 @@ def _record_texts(scorers: Sequence[Scorer], run_ids: Sequence[str]) -> None:
         record_rated_texts(_PROJECT, dataset_id, run_ids)
 
 
-def _calibrate_code(scorer: CodeScorer) -> None:
+def _calibrate_code(scorer: CodeScorer, as_json: bool) -> None:
     from rejudge.gate.measuring import load_labels_for_code, measure_code
     from rejudge.results.leaderboard import format_agreement
 
     found = measure_code(scorer, load_labels_for_code(_PROJECT, scorer, scorer.reference_id))
-    say(f"{scorer.scorer_id} on {found['dataset_id']}: {format_agreement(found)}")
+    if as_json:
+        say_json(found)
+    else:
+        say(f"{scorer.scorer_id} on {found['dataset_id']}: {format_agreement(found)}")
 
 
 def _put_validation(text: str, block: dict[str, Any]) -> str:
     """Edit the scorer's `validation`, and leave its comments and layout as they are."""
-    from ruamel.yaml import YAML
+    from ruamel.yaml import YAML, CommentedMap
     from ruamel.yaml.util import load_yaml_guess_indent
 
     yaml = YAML()
@@ -80,6 +110,8 @@ def _put_validation(text: str, block: dict[str, Any]) -> str:
     _, indent, offset = load_yaml_guess_indent(text)
     yaml.indent(mapping=2, sequence=(offset or 0) + 2 if indent else 2, offset=offset or 0)
     scorer = yaml.load(text)
+    if scorer.get("validation") is None:
+        scorer["validation"] = CommentedMap(dataset_id=block["dataset_id"])
     validation = scorer["validation"]
     for place, key in enumerate(("mode", "metric", "runs")):
         if validation.get(key) is None:  # at the top: a comment that follows the block hangs on its last key

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,19 +14,14 @@ from rejudge.inputs.labels import Labels
 from rejudge.modes.base import Mode
 from rejudge.plan.judging_set import JudgingSet
 from rejudge.stats.agreement import find_p_of_confusion, find_p_of_gains, spearman
-from rejudge.stats.resampling import Floats, Ints, mean_present, resample_sums, sum_by_group
+from rejudge.stats.resampling import Bools, Floats, Ints, mean_present, resample_sums, sum_by_group
 
-
-class Unit(NamedTuple):
-    """What is compared at once: a choice among some outputs, or the grades of all of an item's."""
-
-    item: int
-    arms: tuple[int, ...]  # in the order shown
-    values: Floats  # outputs x columns; NaN where the reply did not parse
+if TYPE_CHECKING:  # it imports polars, which the gate has no need of
+    from rejudge.score.units import Unit
 
 
 class Compared(NamedTuple):
-    unit: Unit
+    unit: "Unit"
     people: Floats  # raters x outputs x columns
     counts: Floats  # what the mode counts towards its metric
 
@@ -91,7 +86,7 @@ class Agreement:
         return self.describe()[key]
 
 
-def compare_units(mode: Mode, judging_set: JudgingSet, labels: Labels, units: Iterable[Unit]) -> list[Compared]:
+def compare_units(mode: Mode, judging_set: JudgingSet, labels: Labels, units: Iterable["Unit"]) -> list[Compared]:
     """The units that the labels say anything about."""
     names, compared = judging_set.names, []
     for unit in units:
@@ -101,7 +96,7 @@ def compare_units(mode: Mode, judging_set: JudgingSet, labels: Labels, units: It
     return compared
 
 
-def measure_agreement(mode: Mode, judging_set: JudgingSet, labels: Labels, units: Iterable[Unit]) -> Agreement:
+def measure_agreement(mode: Mode, judging_set: JudgingSet, labels: Labels, units: Iterable["Unit"]) -> Agreement:
     return measure_compared(mode, judging_set, compare_units(mode, judging_set, labels, units))
 
 
@@ -112,7 +107,9 @@ def measure_compared(mode: Mode, judging_set: JudgingSet, compared: Sequence[Com
     groups = find_groups(judging_set, compared)
     counts = sum_by_group(np.array([found.counts for found in compared]), groups)
     value, chance = mode.measure(total := counts.sum(0, keepdims=True))
-    estimate = Estimate.of(value[0], mode.measure(resample_sums(counts))[0], len(counts))
+    estimate = Estimate.of(
+        value[0], mode.measure(resample_sums(counts))[0], len(counts), (0 if mode.is_choice else -1, 1)
+    )
     ceiling, ceiling_items = _measure_raters(mode, compared)
     bias, check = _measure_length(mode, judging_set, compared, groups)
     table = mode.find_confusion(total[0])
@@ -155,8 +152,11 @@ def find_median(people: Floats) -> Floats:
     return np.asarray(np.take_along_axis(np.sort(people, axis=0), middle, axis=0)[0])
 
 
-def _count_passes(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared]) -> PassRates:
-    """An output is right, or is passed, if it has the better level on every labelled criterion."""
+def find_passes(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared]) -> tuple[Bools, Bools]:
+    """For each labelled output, whether it is right and whether it was passed.
+
+    That means having the better of two levels on every labelled criterion.
+    """
     is_right, is_passed, (low, high) = [], [], mode.bounds
     for unit, people, _ in compared:
         best = [high if criterion.weight > 0 else low for criterion in mode.criteria_of(judging_set.items[unit.item])]
@@ -164,7 +164,11 @@ def _count_passes(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compar
         labelled = ~unlabelled.all(1)
         is_right.append(((labels == best) | unlabelled).all(1)[labelled])
         is_passed.append(((unit.values == best) | unlabelled).all(1)[labelled])
-    right, passed = np.concatenate(is_right), np.concatenate(is_passed)
+    return np.concatenate(is_right), np.concatenate(is_passed)
+
+
+def _count_passes(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared]) -> PassRates:
+    right, passed = find_passes(mode, judging_set, compared)
     shares = [float(passed[side].mean()) if side.any() else None for side in (right, ~right)]
     return PassRates(int(right.sum()), int((~right).sum()), *shares)
 
@@ -196,17 +200,17 @@ def _measure_length(
 ) -> tuple[LengthBias, LengthCheck]:
     sizes = [len(found.unit.arms) for found in compared]
     lengths = [np.array([len(judging_set.outputs[u.item][arm] or "") for arm in u.arms], float) for u, _, _ in compared]
-    judged, means = _stack([found.unit.values for found in compared]), [mean_present(c.people) for c in compared]
+    judged, means = stack_rows([found.unit.values for found in compared]), [mean_present(c.people) for c in compared]
     # A win is relative to the outputs shown with it.
     relative = np.concatenate([own - own.mean() * mode.is_choice for own in lengths])
-    as_raters = _stack([mode.answer_as_rater(own) for own in means])
+    as_raters = stack_rows([mode.answer_as_rater(own) for own in means])
     bias = LengthBias(*(spearman(relative, mean_present(side, axis=1)) for side in (judged, as_raters)))
     # Where one output is enough to measure, an item may have no second one to pair it with.
     pairs = pair_across(len(judged)) if mode.fewest_outputs == 1 else pair_within(sizes)
-    return bias, check_length(np.concatenate(lengths), judged, _stack(means), groups.repeat(sizes), pairs)
+    return bias, check_length(np.concatenate(lengths), judged, stack_rows(means), groups.repeat(sizes), pairs)
 
 
-def _stack(blocks: Sequence[Floats]) -> Floats:
+def stack_rows(blocks: Sequence[Floats]) -> Floats:
     """Items with criteria of their own have more columns than others."""
     stacked = np.full((sum(map(len, blocks)), max(block.shape[1] for block in blocks)), np.nan)
     for block, end in zip(blocks, np.cumsum([len(block) for block in blocks]), strict=True):
@@ -228,3 +232,11 @@ def beats_chance(agreement: Agreement) -> bool:  # TRANSITION
     from rejudge.gate import conditions
 
     return conditions.beats_chance(agreement)
+
+
+def __getattr__(name: str) -> Any:  # TRANSITION
+    if name != "Unit":
+        raise AttributeError(name)
+    from rejudge.score.units import Unit
+
+    return Unit

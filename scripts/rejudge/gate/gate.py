@@ -14,6 +14,7 @@ from rejudge.files import dump_json, write_atomically
 from rejudge.gate.agreement import Agreement
 from rejudge.gate.conditions import FEWEST_ITEMS as FEWEST_ITEMS  # TRANSITION
 from rejudge.gate.conditions import find_floor
+from rejudge.gate.measuring import recompute
 from rejudge.gate.runs import (
     FORMAT,
     ValidationRun,
@@ -28,6 +29,7 @@ from rejudge.inputs.documents import Document
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import Judge, JudgeScorer
 from rejudge.plan.passes import ask
+from rejudge.plan.sheets.validation import FIRST_SHEET
 from rejudge.plan.validation import find_wrong_measure, load_labels_for_judges
 from rejudge.score.table import UNVALIDATED, VALIDATED
 
@@ -66,14 +68,9 @@ class GateOutcome:
 Standing = GateOutcome  # TRANSITION
 
 
-def find_shortfalls(project: Project, scorer: JudgeScorer, document: Document) -> list[str]:  # TRANSITION
-    run = ValidationRun.read(document, "")
-    return explain_refusal(scorer, run, count_attempts(scorer, run, list_stored_runs(project)))
-
-
 def examine(project: Project, scorer: JudgeScorer) -> GateOutcome:
     refusals, runs, attempts = {}, {}, {}
-    stored = cache(lambda: list_stored_runs(project))
+    stored = cache(lambda: [run.attempt for run in list_stored_runs(project)])
     inputs = cache(lambda: load_labels_for_judges(project, scorer).digest())
     for judge in scorer.judges:
         try:
@@ -84,7 +81,7 @@ def examine(project: Project, scorer: JudgeScorer) -> GateOutcome:
                     "Questions that were asked before cost nothing."
                 )
             runs[judge.name] = run = _complete(project, run)
-            attempts[judge.name] = count_attempts(scorer, run, stored())
+            attempts[judge.name] = count_attempts(scorer, judge.name, run.attempt, stored())
             causes = explain_refusal(scorer, run, attempts[judge.name])
         except InputError as error:
             again = f"Run `rejudge calibrate --scorer {scorer.scorer_id} --write`."
@@ -97,8 +94,8 @@ def examine(project: Project, scorer: JudgeScorer) -> GateOutcome:
 def _find_run(project: Project, scorer: JudgeScorer, judge: Judge) -> ValidationRun:
     if (validation := scorer.validation) is None:
         raise InputError(
-            "it has no validation run. Add `validation: {dataset_id: ...}`, naming labels by people, or collect some "
-            f"with `rejudge audit --scorer {scorer.scorer_id} --items 40`."
+            "it has no validation run. That needs labels by people: collect some with `rejudge audit --scorer "
+            f"{scorer.scorer_id} --items {FIRST_SHEET}`, or name a dataset in `validation: {{dataset_id: ...}}`."
         )
     if problem := find_wrong_measure(validation, ask(scorer).mode):
         raise InputError(f"{problem}.")
@@ -129,8 +126,6 @@ def _complete(project: Project, run: ValidationRun) -> ValidationRun:
     path = project.scratch / "completed-validations" / f"{run.run_id}.{FORMAT}.json"
     with suppress(OSError, ValueError, TypeError):
         return replace(run, agreement=Agreement.read(json.loads(path.read_bytes())))
-    from rejudge.gate.measuring import recompute
-
     try:
         again = recompute(project, run)
     except StoreError as error:

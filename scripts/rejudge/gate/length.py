@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rejudge.stats.resampling import Floats, Ints, divide, find_interval, resample_sums
+from rejudge.stats.resampling import Floats, Ints, bound_unvaried, divide, find_interval, resample_sums
 
 FEWEST_A_SIDE = 5  # groups; with fewer, an interval says nothing
 _PARTNERS = 50  # that an output is paired with across items, so that time grows with the labels and not their square
@@ -17,11 +17,14 @@ class Estimate:
     ci: tuple[float, float] | None
 
     @classmethod
-    def of(cls, value: float, resampled: Floats, groups: int) -> "Estimate":
-        if np.isnan(value) or np.isnan(resampled).all():
+    def of(cls, value: float, resampled: Floats, groups: int, scale: tuple[float, float] | None = None) -> "Estimate":
+        """With a `scale`, the interval stays inside it, and has a width even if every resample came out the same."""
+        if np.isnan(value):
             return cls(None, None)
-        low, high = find_interval(resampled[:, None], groups)[0].tolist()
-        return cls(float(value), None if np.isnan(low) else (low, high))
+        ends = find_interval(resampled[:, None], groups)[0]
+        if scale:
+            ends = bound_unvaried(value, groups, scale) if ends[1] - ends[0] < 1e-9 else ends.clip(*scale)
+        return cls(float(value), None if np.isnan(ends).any() else (float(ends[0]), float(ends[1])))
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,9 @@ def check_length(lengths: Floats, judged: Floats, rated: Floats, groups: Ints, p
     if (groups[one] != groups[other]).any():
         # A pair moves with both of its groups, and resampling these rows moves half of it with each (Hoeffding 1948).
         samples = np.clip(values + 2 * (samples - values), 0, 1)
-    balanced, decided = (Estimate.of(value, own, len(rows)) for value, own in zip(values, samples.T, strict=True))
+    balanced, decided = (
+        Estimate.of(value, own, len(rows), (0, 1)) for value, own in zip(values, samples.T, strict=True)
+    )
     # One odd output makes many pairs, so a side has only as many groups as the rarer of its winners and losers.
     ends = groups[np.where(longer[:, 0] > 0, pairs, pairs[::-1])]
     sides = [min(len(np.unique(end[(people * longer == side).any(1)])) for end in ends) for side in (1, -1)]

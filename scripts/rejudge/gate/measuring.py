@@ -1,13 +1,18 @@
-"""Measuring a judge from its stored verdicts, or a code metric from its scores."""
+"""Measuring a judge from its stored verdicts, or a code metric from its scores.
 
-from dataclasses import replace
+The gate imports this while the graph is built, so what needs polars is imported where it is used.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rejudge.errors import InputError, RejudgeError
 from rejudge.files import round_floats
-from rejudge.gate.agreement import Unit, measure_agreement
+from rejudge.gate.agreement import Compared, compare_units, measure_agreement, measure_compared
 from rejudge.gate.runs import (
     FORMAT,
     OtherOrder,
@@ -23,57 +28,49 @@ from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import CodeScorer, Judge, JudgeScorer, Protocol, Validation
 from rejudge.inputs.task import Task, build_task
 from rejudge.modes.grade import Grade
-from rejudge.plan.passes import POSITION, Pass
+from rejudge.plan.passes import MAIN, POSITION, Pass
 from rejudge.plan.validation import LabelledSet, load_labelled_set, plan_validation
 from rejudge.score.code import score_with_code
-from rejudge.score.reader import Account, Reader
-from rejudge.score.repeats import Repeats
 from rejudge.store.verdicts import Store
+
+if TYPE_CHECKING:
+    from rejudge.score.judgements import Judgements
 
 # What every format has measured in the same way.
 _LASTING = ("value", "chance", "items", "calls", "unparsed", "cost_usd", "models", "verdicts")
 
 
+def compare_judge(plan: Pass, labelled: LabelledSet, judge: Judge, judgements: "Judgements") -> list[Compared]:
+    from rejudge.score.units import list_units
+
+    units = list_units(judgements, plan.judging_set, judge.name, (MAIN, POSITION))
+    return compare_units(plan.mode, plan.judging_set, labelled.labels, units)
+
+
 def measure_judge(
-    plan: Pass, labelled: LabelledSet, judge: Judge, store: Store, tune: bool = False
-) -> tuple[ValidationRun, Account]:
-    """One judge's validation run, from stored verdicts."""
-    scorer, mode = replace(plan.scorer, judges=(judge,)), plan.mode
-    reader, position = Reader(replace(plan, scorer=scorer), store), Repeats()
-    units: list[Unit] = []
-    for item in range(len(plan.judging_set.items)):
-        answered = reader.read_item(item)
-        width = len(mode.criteria_of(plan.judging_set.items[item]))
-        position.add(answered, POSITION, 0, mode.is_choice)
-        blocks = [
-            Unit(
-                item,
-                block.arms,
-                np.array(answer.values if answer else [[np.nan] * width] * len(block.arms)),
-            )
-            for block, (answer,), _ in answered
-        ]
-        merged = [arm for unit in blocks for arm in unit.arms], [row for unit in blocks for row in unit.values]
-        units += blocks if mode.is_choice else [Unit(item, tuple(merged[0]), np.array(merged[1], dtype=float))]
-    account = reader.accounts[judge.name]
+    plan: Pass, labelled: LabelledSet, judge: Judge, judgements: "Judgements", compared: Sequence[Compared]
+) -> ValidationRun:
+    from rejudge.score.accounts import count_calls
+    from rejudge.score.checks import measure_repeats
+
+    account = count_calls(judgements, judge.name)
     run = ValidationRun(
         judge=judge.settings(),
-        **describe_question(scorer),
-        protocol=describe_sampling(scorer, tune),
+        **describe_question(plan.scorer),
+        protocol=describe_sampling(plan.scorer, labelled.tune),
         dataset_id=plan.judging_set.dataset_id,
+        ratings_of=labelled.ratings_of,
         labelled_by=labelled.labels.labelled_by,
         inputs=labelled.digest(),
-        largest_block=max(
-            len(arms) for n in range(len(labelled.present)) for b in plan.lay_out(n).values() for arms in b
-        ),
-        agreement=measure_agreement(mode, plan.judging_set, labelled.labels, units),
-        position=OtherOrder(**position.describe()),
-        **round_floats(account.describe()),
-        models=sorted(account.models),
+        largest_block=judgements.largest_block,
+        agreement=measure_compared(plan.mode, plan.judging_set, compared),
+        position=OtherOrder(**asdict(measure_repeats(judgements, judge.name, POSITION))),
+        **round_floats(asdict(account)),
+        models=sorted(account.answered_by),
         outputs=labelled.hash_outputs(),
-        verdicts=sorted(name for request in account.requests for name in store.names(request)),
+        verdicts=sorted(judgements.calls.filter(judge=judge.name)["verdicts"].explode()),
     )
-    return replace(run, run_id=hash_value(run.describe())), account
+    return replace(run, run_id=hash_value(run.describe()))
 
 
 def rebuild_scorer(project: Project, run: ValidationRun) -> JudgeScorer:
@@ -96,6 +93,8 @@ def rebuild_scorer(project: Project, run: ValidationRun) -> JudgeScorer:
 
 def recompute(project: Project, run: ValidationRun) -> ValidationRun | None:
     """The run as its own description and the verdicts that it names give it today; None if its labels have changed."""
+    from rejudge.score.reading import read_judgements
+
     scorer, tune = rebuild_scorer(project, run), run.protocol.get("tune", False)
     try:
         plan, labelled = plan_validation(project, scorer, tune)
@@ -103,7 +102,8 @@ def recompute(project: Project, run: ValidationRun) -> ValidationRun | None:
         return None
     if labelled.digest() != run.inputs:
         return None
-    return measure_judge(plan, labelled, scorer.judges[0], Store(project.verdicts, only=run.verdicts), tune)[0]
+    judge, judgements = scorer.judges[0], read_judgements(plan, Store(project.verdicts, only=run.verdicts))
+    return measure_judge(plan, labelled, judge, judgements, compare_judge(plan, labelled, judge, judgements))
 
 
 def check_validation_run(project: Project, path: Path) -> None:
@@ -134,6 +134,8 @@ def load_labels_for_code(project: Project, scorer: CodeScorer, reference_id: str
 
 def measure_code(scorer: CodeScorer, labelled: LabelledSet) -> Document:
     """A code metric's Kendall tau with each rated dimension, as a grading judge's is measured."""
+    from rejudge.score.units import Unit
+
     dataset_id = labelled.judging_set.dataset_id
     if not (dimensions := labelled.labels.dimensions):
         raise InputError(f"{scorer.path}: a code scorer is measured against ratings. Add some to `{dataset_id}`.")

@@ -31,6 +31,26 @@ class OtherOrder:
     n: int
 
 
+@dataclass(frozen=True)
+class Attempt:
+    """One judge, asked in one way, on some labels."""
+
+    asked: str  # a hash of the judge's settings and the question
+    model: str
+    dataset_id: str
+    outputs: frozenset[str]  # hashes of the labelled texts, where they are known
+
+    def shares_labels(self, other: "Attempt") -> bool:
+        """Any labelled output in common counts, or correcting one label would wipe out the count of attempts."""
+        if self.outputs and other.outputs:
+            return not self.outputs.isdisjoint(other.outputs)
+        return self.dataset_id == other.dataset_id
+
+
+def _hash_asked(judge: Document, instructions: str, task: Document, protocol: Document) -> str:
+    return hash_value([judge, instructions, task, protocol])
+
+
 @dataclass(frozen=True, kw_only=True)
 class ValidationRun:
     """The fields are those of run.json, where `agreement` is spread out among the others."""
@@ -73,11 +93,10 @@ class ValidationRun:
         nested = {"agreement": Agreement.read(document), "position": OtherOrder(**document["position"])}
         return cls(**own | nested | {"run_id": run_id})
 
-    def shares_labels(self, other: "ValidationRun") -> bool:
-        """Any labelled output in common counts, or correcting one label would wipe out the count of attempts."""
-        if self.outputs and other.outputs:
-            return not set(self.outputs).isdisjoint(other.outputs)
-        return self.dataset_id == other.dataset_id
+    @property
+    def attempt(self) -> Attempt:
+        asked = _hash_asked(self.judge, self.instructions, self.task, self.protocol)
+        return Attempt(asked, self.judge["model"], self.dataset_id, frozenset(self.outputs))
 
     def __getitem__(self, key: str) -> Any:  # TRANSITION
         return (self.describe() | {"run_id": self.run_id})[key]
@@ -116,26 +135,35 @@ def list_stored_runs(project: Project) -> list[ValidationRun]:
     return runs
 
 
-def count_attempts(scorer: JudgeScorer, run: ValidationRun, stored: Iterable[ValidationRun]) -> int:
-    """How many different questions and judges have been tried on this run's labels, itself included.
+def plan_attempts(scorer: JudgeScorer, tune: bool, outputs: Iterable[str] = ()) -> dict[str, Attempt]:
+    """What calibrating this scorer comes to, by the name of each judge and candidate."""
+    question, protocol, texts = describe_question(scorer), describe_sampling(scorer, tune), frozenset(outputs)
+    return {
+        judge.name: Attempt(
+            _hash_asked(judge.settings(), question["instructions"], question["task"], protocol),
+            judge.model,
+            require_validation(scorer).dataset_id,
+            texts,
+        )
+        for judge in scorer.judges + scorer.candidates
+    }
+
+
+def count_attempts(scorer: JudgeScorer, name: str, own: Attempt, tried: Iterable[Attempt]) -> int:
+    """How many different questions and judges have been tried on the labels of a judge's attempt, itself included.
 
     The panel's other judges are left out, since each must pass for itself. A model that was replaced, or is only a
     candidate, was one more chance of a lucky pass. The same questions, measured again, are no new attempt.
     """
-    on_panel = any(judge.settings() == run.judge for judge in scorer.judges)
-    others = {judge.model for judge in scorer.judges if on_panel} - {run.judge["model"]}
-    tried = (other for other in (run, *stored) if other.judge["model"] not in others and run.shares_labels(other))
-    return len({hash_value([other.judge, other.instructions, other.task, other.protocol]) for other in tried})
+    panel = {judge.name: judge.model for judge in scorer.judges}
+    others = set(panel.values()) - {own.model} if name in panel else set()
+    return len({own.asked, *(one.asked for one in tried if one.model not in others and own.shares_labels(one))})
 
 
 def __getattr__(name: str) -> Any:  # TRANSITION
     if name not in ("measure_judge", "recompute", "load_labels_for_code", "measure_code"):
         raise AttributeError(name)
     from rejudge.gate import measuring
-
-    def measure_judge(*arguments: Any) -> Any:
-        run, account = measuring.measure_judge(*arguments)
-        return run.describe(), account
 
     def recompute(project: Project, path: Path, run: object) -> Any:
         measuring.check_validation_run(project, path)

@@ -1,6 +1,7 @@
 """Why a current validation run does not earn a judge the right to score, and what to do next."""
 
 from collections.abc import Iterator
+from math import ceil
 
 from rejudge.display import format_number
 from rejudge.gate import conditions
@@ -9,6 +10,7 @@ from rejudge.gate.conditions import FEWEST_ITEMS
 from rejudge.gate.length import LengthCheck
 from rejudge.gate.runs import ValidationRun
 from rejudge.inputs.scorer import JudgeScorer
+from rejudge.plan.sheets.validation import FIRST_SHEET
 
 FAKE = "a fake judge can never pass. Use a real model, and run `rejudge calibrate --write`."
 
@@ -20,11 +22,23 @@ def explain_refusal(scorer: JudgeScorer, run: ValidationRun, attempts: int) -> l
     accepted = scorer.validation.accept if scorer.validation else "people"
     if run.labelled_by not in ("people", accepted):
         return [_describe_labels(scorer, run)]
-    poor, unproven = list(_find_poor(scorer, run.agreement)), list(_find_unproven(run.agreement, attempts))
-    if not (causes := poor + unproven):
+    if not (causes := [*_find_poor(scorer, run.agreement), *_find_unproven(run.agreement, attempts)]):
         return []
-    needed = None if poor else conditions.count_items_needed(run.agreement, attempts)
+    needed = count_labels_needed(scorer, run, attempts)
     return [*causes[:-1], f"{causes[-1]} {_ask_for_labels(scorer, run, needed) if needed else _ask_to_reword(scorer)}"]
+
+
+def count_labels_needed(scorer: JudgeScorer, run: ValidationRun, attempts: int) -> int | None:
+    """About how many more items to label, or None if that is not what stands in the way."""
+    if any(_find_poor(scorer, run.agreement)) or not (needed := conditions.count_items_needed(run.agreement, attempts)):
+        return None
+    return ceil(needed / _find_share(run))
+
+
+def _find_share(run: ValidationRun) -> float:
+    """Of all labelled items, those that go to this run's part."""
+    holdout: float = run.protocol.get("holdout", 0)
+    return 1 - holdout if run.protocol.get("tune") else holdout or 1
 
 
 def _find_poor(scorer: JudgeScorer, agreement: Agreement) -> Iterator[str]:
@@ -79,17 +93,15 @@ def _describe_labels(scorer: JudgeScorer, run: ValidationRun) -> str:
     remedy = (
         "If they come from running the task, set `validation.accept: construction`."
         if run.labelled_by == "construction"
-        else f"Remove `validation`, and collect people's with `rejudge audit --scorer {scorer.scorer_id} --items 40`."
+        else f"Collect people's with `rejudge audit --scorer {scorer.scorer_id} --items {FIRST_SHEET}`."
     )
     return f"the labels of `{run.dataset_id}` are by {run.labelled_by}, not by people. {remedy}"
 
 
 def _ask_for_labels(scorer: JudgeScorer, run: ValidationRun, needed: int) -> str:
-    holdout, name = run.protocol.get("holdout", 0), scorer.scorer_id
-    share = 1 - holdout if run.protocol.get("tune") else holdout or 1  # of new labels, the rest go to the other part
-    more, total = round(needed / share), round((run.agreement.items + needed) / share)
+    name, total = scorer.scorer_id, ceil(run.agreement.items / _find_share(run)) + needed
     where = f"from `rejudge audit --scorer {name} --items {total}`" if run.ratings_of else f"of `{run.dataset_id}`"
-    return f"Label about {more:,} more items {where}, then run `rejudge calibrate --scorer {name} --write`."
+    return f"Label about {needed:,} more items {where}, then run `rejudge calibrate --scorer {name} --write`."
 
 
 def _ask_to_reword(scorer: JudgeScorer) -> str:

@@ -1,4 +1,4 @@
-"""A validation run in words."""
+"""Measured agreement in words."""
 
 from rejudge.gate.length import LengthCheck
 

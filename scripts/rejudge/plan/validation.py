@@ -1,9 +1,10 @@
 """The pass of a validation run: a scorer's own question, put to a labelled dataset."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 from rejudge.errors import InputError
 from rejudge.hashing import draw, hash_value
@@ -18,6 +19,7 @@ from rejudge.modes.base import Mode
 from rejudge.modes.ordering import Arms
 from rejudge.plan.judging_set import JudgingSet, build_judging_set
 from rejudge.plan.passes import MAIN, POSITION, Pass, ask, check_calls, check_items
+from rejudge.plan.sheets.validation import FIRST_SHEET, load_rated_set
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class LabelledSet:
     judging_set: JudgingSet  # holds labelled outputs only
     labels: Labels
     outdated: int = 0  # outputs whose labels were given for another text
+    ratings_of: str | None = None  # the scorer whose rating sheets the labels are from
+    tune: bool = False  # whether this is the part that the gate does not read
 
     @cached_property
     def present(self) -> list[list[int]]:
@@ -43,11 +47,8 @@ class LabelledSet:
 
 
 def require_validation(scorer: Scorer) -> Validation:
-    if scorer.validation is None:
-        raise InputError(
-            f"{scorer.path}: add `validation: {{dataset_id: ...}}`, naming a dataset with labels by people."
-        )
-    return scorer.validation
+    """A scorer that names no labels is measured on those of its own dataset, or on its own rating sheets."""
+    return scorer.validation or Validation(scorer.dataset_id)
 
 
 def find_wrong_measure(validation: Validation, mode: Mode) -> str | None:
@@ -71,12 +72,8 @@ def load_labelled_set(
 ) -> LabelledSet:
     """The items with at least `fewest` labelled outputs, each with the text that its labels were given for."""
     rated = load_rated_texts(project, dataset_id, [*task.shows, *["criteria"] * task.has_criteria] if task else ())
-    labels = rated.labels.select(lambda item_id, _: keeps(rated.items[item_id])) if keeps else rated.labels
-    named = {item_id: names for item_id, names in sorted(labels.arms_by_item().items()) if len(names) >= fewest}
-    if not named:
-        remedy = describe_outdated(len(rated.outdated)) if rated.outdated else "Add labels."
-        part = " in this part of `validation.holdout`" if keeps else ""
-        raise InputError(f"{project.dataset(dataset_id)}: no item{part} has labels for {fewest} outputs. {remedy}")
+    remedy = describe_outdated(len(rated.outdated)) if rated.outdated else "Add labels."
+    labels, named = _choose_items(rated.labels, rated.items, fewest, keeps, project.dataset(dataset_id), remedy)
     runs: dict[str, Run] = {}
     outputs: defaultdict[str, defaultdict[str, list[Output]]] = defaultdict(lambda: defaultdict(list))
     for item_id, names in named.items():
@@ -87,6 +84,23 @@ def load_labelled_set(
     items, arms = [rated.items[item_id] for item_id in named], sorted(runs)
     judging_set = build_judging_set(dataset_id, items, [runs[a] for a in arms], [outputs[a] for a in arms], task)
     return LabelledSet(judging_set, labels, len(rated.outdated))
+
+
+def _choose_items(
+    labels: Labels,
+    items: Mapping[str, Item],
+    fewest: int,
+    keeps: Callable[[Item], bool] | None,
+    where: Path,
+    remedy: str,
+) -> tuple[Labels, dict[str, set[str]]]:
+    """The labels of the items that are kept, and the labelled outputs of each item that has enough of them."""
+    labels = labels.select(lambda item_id, _: keeps(items[item_id])) if keeps else labels
+    named = {item_id: names for item_id, names in sorted(labels.arms_by_item().items()) if len(names) >= fewest}
+    if not named:
+        part = " in this part of `validation.holdout`" if keeps else ""
+        raise InputError(f"{where}: no item{part} has labels for {fewest} output{'s' * (fewest > 1)}. {remedy}")
+    return labels, named
 
 
 def describe_outdated(count: int) -> str:
@@ -105,7 +119,23 @@ def load_labels_for_judges(project: Project, scorer: JudgeScorer, tune: bool = F
             f"{scorer.path}: tuning needs labels that the gate does not read. Add `validation.holdout: 0.5`."
         )
     keeps = None if holdout is None else lambda item: is_held_out(item, holdout) != tune
-    return load_labelled_set(project, validation.dataset_id, ask(scorer).mode.fewest_outputs, scorer.task, keeps)
+    fewest, name = ask(scorer).mode.fewest_outputs, scorer.scorer_id
+    if (rated := load_rated_set(project, scorer)) is None:
+        return replace(load_labelled_set(project, validation.dataset_id, fewest, scorer.task, keeps), tune=tune)
+    given, remedy = rated[0], f"Rate more: `rejudge audit --scorer {name} --items {FIRST_SHEET}`."
+    items = {item.item_id: item for item in given.items}
+    labels, named = _choose_items(rated[1], items, fewest, keeps, project.audit(name) / "ratings", remedy)
+    rows = {row: named[item_id] for row, item_id in enumerate(items) if item_id in named}
+    judging_set = replace(
+        given,
+        items=[given.items[row] for row in rows],
+        outputs=[
+            [text if column in names else None for column, text in zip(given.names, given.outputs[row], strict=True)]
+            for row, names in rows.items()
+        ],
+        shown=[given.shown[row] for row in rows] if given.shown else (),
+    )
+    return LabelledSet(judging_set, labels, ratings_of=name, tune=tune)
 
 
 def plan_validation(project: Project, scorer: JudgeScorer, tune: bool = False) -> tuple[Pass, LabelledSet]:

@@ -1,16 +1,21 @@
 """The build behind `validation_runs`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rejudge.files import dump_json, dump_yaml
-from rejudge.gate.gate import find_shortfalls
-from rejudge.gate.runs import describe_sampling, measure_judge
+from rejudge.gate.runs import describe_sampling
+from rejudge.gate.workbench import Workbench
 from rejudge.hashing import hash_value
 from rejudge.inputs.config import Config
+from rejudge.inputs.documents import Document
+from rejudge.inputs.folders import list_folder
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import JudgeScorer
-from rejudge.plan.validation import plan_validation
-from rejudge.store.verdicts import Store
+from rejudge.inputs.rated_texts import record_rated_texts
+from rejudge.inputs.scorer import JudgeScorer, choose_scorers
+from rejudge.inputs.tables import find_table
+from rejudge.plan.sheets.validation import reserve_for_validation
+from rejudge.plan.validation import require_validation
 from rejudge.workflow.build import JudgeBuild, Summarised
 
 if TYPE_CHECKING:
@@ -19,25 +24,56 @@ if TYPE_CHECKING:
 
 class ValidationBuild(JudgeBuild):
     kind = "validation"
+    has_page = True
 
     def __init__(self, project: Project, config: Config, scorer: JudgeScorer) -> None:
         super().__init__(project, config, scorer)
-        plan, self._labelled = plan_validation(project, scorer)
+        others = [
+            other
+            for other in choose_scorers(project, config)
+            if isinstance(other, JudgeScorer)
+            and other.path != scorer.path
+            and (other.validation or not scorer.validation or config.scorers)
+        ]
+        self._bench = bench = Workbench(project, scorer, config.tune, others)
         # Labels decide which outputs, and which pairs, are shown.
-        self.set_plan(plan, describe_sampling(scorer) | {"labels": self._labelled.digest()})
-        self.summed = {"floors": scorer.floors}
+        self.set_plan(bench.plan, describe_sampling(scorer, config.tune) | {"labels": bench.labelled.digest()})
+        self.summed = {
+            "floors": [*scorer.floors, require_validation(scorer).accept],
+            "panel": {judge.name: [judge.family, judge in scorer.judges] for judge in bench.plan.judges},
+            "attempts": bench.attempts,
+            "earlier runs": {name: run and run.run_id for name, run in bench.earlier.items()},
+            "remarks": [hash_value(sorted(bench.labelled.labels.remarks.items())), bench.labelled.outdated],
+        }
+
+    def list_labels(self) -> list[Path]:
+        if self._bench.labelled.ratings_of:
+            return list_folder(self.project.audit(self.scorer.scorer_id) / "ratings")
+        folder = self.project.dataset(self.judging_set.dataset_id)
+        return [path for stem in ("ratings", "preferences") if (path := find_table(folder, stem))]
 
     def summarise(self, judgements: "Judgements") -> Summarised:
-        from rejudge.results.leaderboard import format_agreement, format_details
+        from rejudge.report.calibration_text import describe_recommendation, format_calibrated, list_notes
 
-        dataset_id, store = self.judging_set.dataset_id, Store(self.project.verdicts)
-        lines, runs, stated = [f"{self.scorer.scorer_id}, validated on {dataset_id}"], {}, {}
-        for judge in self.scorer.judges:
-            run, _ = measure_judge(self.plan, self._labelled, judge, store)
-            runs[f"validations/{(run_id := hash_value(run))}/run.json"] = dump_json(run)
-            stated[judge.name] = {"run_id": run_id, "value": run["value"] or 0.0}
-            shortfalls = list(find_shortfalls(self.project, self.scorer, run))
-            lines += [f"  {judge.name}: {format_agreement(run)}", f"    {format_details(run)}"]
-            lines += [f"    The gate will refuse it: {cause}" for cause in shortfalls] or ["    It passes the gate."]
-        block = {"mode": self.scorer.mode, "dataset_id": dataset_id, "metric": self.plan.mode.metric, "runs": stated}
-        return Summarised(block, "\n".join(lines), {"validation.yaml": dump_yaml({"validation": block})}, runs)
+        # Whoever starts Snakemake directly has not been through `rejudge calibrate`, which does this before buying.
+        record_rated_texts(self.project, self.judging_set.dataset_id)
+        reserve_for_validation(self.project, self.scorer)
+        found = self._bench.calibrate(judgements)
+        runs = {name: result.run for name, result in found.judges.items()}
+        stated = {
+            judge.name: {"run_id": runs[judge.name].run_id, "value": runs[judge.name].agreement.value or 0.0}
+            for judge in self.scorer.judges
+        }
+        block = {"mode": self.scorer.mode, "dataset_id": found.dataset_id, "metric": self.plan.mode.metric}
+        page = (self.results / "calibration.html").relative_to(self.project.root)
+        return Summarised(
+            found.describe() | {"notes": list_notes(found), "advice": describe_recommendation(found)},
+            f"{format_calibrated(found)}\nPage: {page}",
+            {"validation.yaml": dump_yaml({"validation": block | {"runs": {} if self.config.tune else stated}})},
+            {f"validations/{run.run_id}/run.json": dump_json(run.describe()) for run in runs.values()},
+        )
+
+    def render(self, judgements: "Judgements", summary: Document) -> str:
+        from rejudge.report.calibration import render_calibration
+
+        return render_calibration(self._bench, judgements, summary)

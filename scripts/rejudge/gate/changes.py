@@ -1,0 +1,115 @@
+"""What a new wording changed: the judge's earlier verdicts and its present ones, both against today's labels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rejudge.errors import InputError
+from rejudge.gate.agreement import Compared
+from rejudge.gate.cases import list_cases
+from rejudge.gate.length import Estimate
+from rejudge.gate.measuring import compare_judge, rebuild_scorer
+from rejudge.gate.panels import resample_together
+from rejudge.gate.runs import Attempt, ValidationRun
+from rejudge.inputs.project import Project
+from rejudge.inputs.scorer import JudgeScorer
+from rejudge.plan.passes import Pass, ask
+from rejudge.plan.validation import plan_validation, require_validation
+from rejudge.store.verdicts import Store
+
+CaseName = tuple[str, ...]  # an item's id, then the names of the outputs
+_CHECKOUT_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Change:
+    run_id: str  # of the earlier run
+    differs: Sequence[str]  # the keys that are not as they were
+    before: float
+    gain: Estimate
+    mended: int
+    broke: int
+    mended_cases: Sequence[CaseName] = ()
+    broken_cases: Sequence[CaseName] = ()
+
+    @property
+    def finding(self) -> str:
+        low, high = self.gain.ci or (0, 0)
+        return "a real gain" if low > 0 else "a real loss" if high < 0 else "within the noise"
+
+
+def find_earlier_run(
+    project: Project, scorer: JudgeScorer, name: str, own: Attempt, stored: Iterable[ValidationRun]
+) -> ValidationRun | None:
+    """The last run that put the same criteria to this judge on these labels, in other words or with other settings.
+
+    Runs hold no time, as they are named by their content, so their files' times decide. In a fresh clone those are
+    nearly equal, and the run that the scorer names is taken.
+    """
+    stated, columns = require_validation(scorer).runs.get(name, {}).get("run_id"), ask(scorer).mode.columns
+    earlier = [
+        run
+        for run in stored
+        if (run.judge["model"] == own.model or run.run_id == stated)
+        and (run.mode, run.dataset_id) == (scorer.mode, own.dataset_id)
+        and own.shares_labels(run.attempt)
+        and (run.run_id == stated or ask(rebuild_scorer(project, run)).mode.columns == columns)
+    ]
+
+    def find_time(run: ValidationRun) -> float:
+        return project.validation(run.run_id).stat().st_mtime + _CHECKOUT_SECONDS * (run.run_id == stated)
+
+    return max(earlier, key=find_time, default=None)
+
+
+def measure_change(
+    project: Project, plan: Pass, run: ValidationRun, compared: Sequence[Compared], earlier: ValidationRun
+) -> Change | None:
+    """On the items that both were asked about. None if there are none, or the criteria are not the same."""
+    before = _compare_again(project, plan, earlier)
+    shared = {found.unit.item for found in before} & {found.unit.item for found in compared}
+    if not shared:
+        return None
+    both = [[found for found in side if found.unit.item in shared] for side in (before, compared)]
+    (old, new), groups = resample_together(plan.mode, plan.judging_set, both)
+    was_wrong, is_wrong = (
+        dict(zip(cases.cases, cases.gaps > 0, strict=True)) for cases in (list_cases(plan.mode, side) for side in both)
+    )
+    given = plan.judging_set
+    mended, broke = (
+        [
+            (given.items[case.item].item_id, *(given.names[column] for column in case.outputs))
+            for case, wrong in is_wrong.items()
+            if wrong == now != was_wrong.get(case, wrong)
+        ]
+        for now in (False, True)
+    )
+    then, now = ({"prompt": one.prompt, "task": one.task, **one.judge, **one.protocol} for one in (earlier, run))
+    differs = [key for key in now if now[key] != then.get(key)]
+    gain = Estimate.of(new[0] - old[0], new[1:] - old[1:], groups)
+    return Change(earlier.run_id, differs, float(old[0]), gain, len(mended), len(broke), mended, broke)
+
+
+def _compare_again(project: Project, plan: Pass, earlier: ValidationRun) -> list[Compared]:
+    """The earlier run's answers, numbered as the items of `plan` are."""
+    from rejudge.score.reading import read_judgements
+
+    scorer = rebuild_scorer(project, earlier)
+    try:
+        then, labelled = plan_validation(project, scorer, earlier.protocol.get("tune", False))
+    except InputError:  # the labels no longer fit the earlier task
+        return []
+    if then.mode.columns != plan.mode.columns or then.judging_set.names != plan.judging_set.names:
+        return []
+    store, places = (
+        Store(project.verdicts, only=earlier.verdicts),
+        {i.item_id: n for n, i in enumerate(plan.judging_set.items)},
+    )
+    items = {
+        number: places[item.item_id]
+        for number, item in enumerate(then.judging_set.items)
+        if item.item_id in places and all(r.key in store for block in then.blocks(number) for r in block.requests)
+    }
+    if not items:
+        return []
+    compared = compare_judge(then, labelled, scorer.judges[0], read_judgements(then, store, items=list(items)))
+    return [found._replace(unit=found.unit._replace(item=items[found.unit.item])) for found in compared]

@@ -1,0 +1,158 @@
+"""calibration.html: each judge against the labels, and the cases behind the figures."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from math import log10
+
+import numpy as np
+import polars as pl
+
+from rejudge.files import round_floats
+from rejudge.gate.agreement import Compared, find_passes
+from rejudge.gate.cases import Case, Cases, find_cells, list_cases
+from rejudge.gate.measuring import compare_judge
+from rejudge.gate.workbench import Workbench
+from rejudge.inputs.documents import Document
+from rejudge.report.calibration_text import PARTS
+from rejudge.report.html import embed_json, render_page
+from rejudge.report.page import Axis
+from rejudge.score.judgements import Judgements
+from rejudge.stats.resampling import Floats, mean_present
+
+_CHARACTERS = 30_000_000  # of texts in the page; past that it is slow to open, so the longest are cut
+
+
+def render_calibration(bench: Workbench, judgements: Judgements, summary: Document) -> str:
+    """The page of a holdout holds none of its cases, not even unseen in its data."""
+    judges = summary["judges"]
+    data: Document = {"judges": list(judges), "cases": [], "texts": []}
+    if summary["part"] != "gate":
+        data |= _CaseList(bench, judgements, summary).describe()
+    ends = [end for found in judges.values() for end in found["ci"] or ()]
+    marks = [found[key] for found in judges.values() for key in ("value", "chance", "floor", "ceiling")]
+    costs = [found["cost_per_1000"] for found in judges.values()]
+    is_log = min(costs) > 0 and max(costs) > 20 * min(costs)
+    places = {name: log10(cost) if is_log else cost for name, cost in zip(judges, costs, strict=True)}
+    cost_axis = Axis.around([*places.values(), None if is_log else 0])
+    return render_page(
+        "calibration",
+        embed_json(data),
+        s=summary,
+        part=PARTS[summary["part"]],
+        axis=Axis.around([*ends, *marks]),
+        cost_axis=cost_axis,
+        cost_ticks={tick: 10**tick if is_log else tick for tick in cost_axis.ticks},
+        cost_places=places,
+    )
+
+
+class _CaseList:
+    """Each text stands once in `texts`, and a case refers to it by number."""
+
+    def __init__(self, bench: Workbench, judgements: Judgements, summary: Document) -> None:
+        self._plan, self._labels, self._given = bench.plan, bench.labelled.labels, bench.plan.judging_set
+        self._texts: dict[str, int] = {}
+        self._answers: defaultdict[Case, list[Document | None]] = defaultdict(lambda: [None] * len(self._plan.judges))
+        self._reasons = self._gather_reasons(judgements)
+        for place, judge in enumerate(self._plan.judges):
+            compared = compare_judge(self._plan, bench.labelled, judge, judgements)
+            for case, answer in self._list_answers(judge.name, compared, summary["judges"][judge.name]):
+                self._answers[case][place] = answer
+
+    def describe(self) -> Document:
+        cases = [self._describe_case(case, answers) for case, answers in self._answers.items()]
+        return {"cases": cases, "texts": _cut(list(self._texts))}
+
+    def _number(self, text: str) -> int:
+        return self._texts.setdefault(text, len(self._texts))
+
+    def _list_answers(
+        self, name: str, compared: Sequence[Compared], result: Document
+    ) -> Iterator[tuple[Case, Document]]:
+        """`tags` name the lists that a case is in: a cell of the confusion table, `right-passed` or `mended`."""
+        mode, given = self._plan.mode, self._given
+        found = list_cases(mode, compared)
+        tags, values, start = _list_cells(found, find_cells(mode, found)[1].tolist()), found.judged.round(3).tolist(), 0
+        if result["pass_rates"]:
+            for own, right, passed in zip(tags, *find_passes(mode, given, compared), strict=True):
+                own.append(f"{'right' if right else 'wrong'}-{'passed' if passed else 'failed'}")
+        change = result["change"] or {"mended_cases": (), "broken_cases": ()}
+        changed = {tuple(case): tag for tag in ("mended", "broken") for case in change[f"{tag}_cases"]}
+        for case, gap, own in zip(found.cases, found.gaps.round(4).tolist(), tags, strict=True):
+            if changed and (
+                tag := changed.get((given.items[case.item].item_id, *(given.names[n] for n in case.outputs)))
+            ):
+                own.append(tag)
+            rows, start = values[start : start + len(case.outputs)], start + len(case.outputs)
+            reasons = [self._number(reason) for reason in self._reasons.get((name, case), ())]
+            scores = [[None if value != value else value for value in row] for row in rows]
+            yield case, {"gap": gap, "values": scores, "tags": own, "reasons": reasons}
+
+    def _gather_reasons(self, judgements: Judgements) -> dict[tuple[str, Case], dict[str, None]]:
+        given, is_choice = self._given, self._plan.mode.is_choice
+        items = {item.item_id: number for number, item in enumerate(given.items)}
+        columns = {output: number for number, output in enumerate(zip(given.arms, given.samples, strict=True))}
+        rows = judgements.rows.with_columns(reason=pl.coalesce("reason", "Unparsed: " + pl.col("cause")))
+        together = rows.drop_nulls("reason").group_by(
+            "judge", "item_id", "call", *([] if is_choice else ["seat"]), maintain_order=True
+        )
+        reasons: defaultdict[tuple[str, Case], dict[str, None]] = defaultdict(dict)
+        for judge, item_id, *_, arms, samples, criteria, said in together.agg(
+            "arm", "sample", "criterion", "reason"
+        ).rows():
+            shown = list(dict.fromkeys(columns[output] for output in zip(arms, samples, strict=True)))
+            order = "Shown as " + ", ".join(f"{seat}: {given.names[n]}" for seat, n in enumerate(shown, 1)) + ". "
+            lines = (
+                [f"{one}: {text}" for one, text in zip(criteria, said, strict=True)] if len(set(said)) > 1 else said[:1]
+            )
+            reasons[judge, Case(items[item_id], tuple(sorted(shown)))] |= dict.fromkeys(
+                order * is_choice + line for line in lines
+            )
+        return reasons
+
+    def _describe_case(self, case: Case, answers: Sequence[Document | None]) -> Document:
+        given, item = self._given, self._given.items[case.item]
+        names = [given.names[column] for column in case.outputs]
+        shared, own = given.list_parts(case.item, case.outputs)
+        people = self._plan.mode.view_labels(self._labels, item, names)
+        preferred = self._labels.preferences.get((item.item_id, min(names), max(names))) if len(names) == 2 else None
+        rated = {rater for name in names for rater, _ in self._labels.ratings.get((item.item_id, name), ())}
+        criteria = self._plan.mode.criteria_of(item)
+        return {
+            "item": item.item_id,
+            "names": names,
+            "parts": [[[part.label, self._number(part.text)] for part in parts] for parts in (shared, *own)],
+            "criteria": [[criterion.name, self._number(criterion.text)] for criterion in criteria],
+            "people": dict(zip(sorted(preferred or rated), round_floats(people.round(3).tolist()), strict=True)),
+            "remarks": [remark for name in names for remark in self._labels.remarks.get((item.item_id, name), ())],
+            "answers": answers,
+            "doubt": _is_label_in_doubt(answers, people),
+        }
+
+
+def _list_cells(found: Cases, cells: list[list[int]]) -> list[list[str]]:
+    rows = iter(cells)
+    return [sorted({f"cell-{cell}" for _ in case.outputs for cell in next(rows) if cell >= 0}) for case in found.cases]
+
+
+def _is_label_in_doubt(answers: Sequence[Document | None], people: Floats) -> bool:
+    """Whether every judge disagrees with the labels, and all in the same direction on some criterion."""
+    if not all(answer and answer["gap"] for answer in answers):
+        return False
+    judged = np.array([answer["values"] for answer in answers if answer], dtype=float)
+    if judged.shape[1] > 1:  # a choice: some output was chosen by all, and people put another above it
+        rated = mean_present(people)
+        return bool(((judged > 0.5).all(0) & (rated < rated.max())).any())
+    leads = judged[..., : people.shape[-1]] - mean_present(people)
+    return bool(((leads >= 0.5).all(0) | (leads <= -0.5).all(0)).any())
+
+
+def _cut(texts: list[str]) -> list[str]:
+    """Cut the longest texts to one length, so that all together fit."""
+    lengths, room = sorted(map(len, texts)), _CHARACTERS
+    for place, length in enumerate(lengths):
+        if length > (most := room // (len(lengths) - place)):
+            note = "\n[... cut to keep this page small ...]\n"
+            return [text if len(text) <= most else text[: most // 2] + note + text[-most // 2 :] for text in texts]
+        room -= length
+    return texts
