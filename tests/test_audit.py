@@ -4,6 +4,7 @@ import shutil
 from statistics import fmean
 
 import pytest
+from support.browsers import Chromium, aside
 from support.server import answer, read_quality
 from support.study import quality
 
@@ -153,7 +154,7 @@ def test_from_the_first_click_to_the_corrected_ranking(study, server, page, mode
     study.scorer(mode=mode)
     server.judge = lambda call: answer(call, [5 if "<b>a" in text else read_quality(text) - 1 for text in call.shown])
     draw(study, 12)
-    page.goto((study.root / "data/audits/s/rate.html").as_uri())
+    (browser := Chromium(page)).sign_in(path := study.root / "data/audits/s/rate.html", "rater 1")
     screens = 12 if mode == "pick" else 36
     for number in range(screens):
         shown = [read_quality(text) for text in page.locator("#work .text").all_inner_texts()]
@@ -166,13 +167,11 @@ def test_from_the_first_click_to_the_corrected_ranking(study, server, page, mode
             page.keyboard.press("ArrowRight")
         if number == 4:
             page.reload()
+            browser.sign_in(path, "rater 1")
             assert page.inner_text("#progress") == f"5 of {screens} rated; this is number 6"
     assert page.is_visible("#done") and page.locator("#work b").count() == 0
-    page.fill("#rater", "rater 1")
-    with page.expect_download() as download:
-        page.click("#download")
-    download.value.save_as(study.root / "data/audits/s/ratings" / download.value.suggested_filename)
-    study.snakemake("judged_runs")
+    browser.download(study.root / "data/audits/s/ratings")
+    aside(study.build)
     arms = study.summary()["arms"]
     assert next(iter(arms)) == "a" and max(arms, key=lambda arm: arms[arm]["corrected"]["mean"]) == "c"
     if mode == "grade":

@@ -1,11 +1,22 @@
 """One small interface to a page on disk, in Chromium (through Playwright) and in Firefox (through Marionette)."""
 
+import asyncio
 import shutil
 from contextlib import contextmanager
 
 import pytest
 
 from support.study import wait_for
+
+
+def aside(function, *arguments, **named):
+    """Call it with Playwright's paused event loop put aside, since buying runs one of its own."""
+    paused = asyncio._get_running_loop()
+    asyncio._set_running_loop(None)
+    try:
+        return function(*arguments, **named)
+    finally:
+        asyncio._set_running_loop(paused)
 
 
 class Browser:
@@ -92,7 +103,10 @@ class Firefox(Browser):
         self.driver.actions.sequence("key", "keyboard").send_keys(text.replace("\n", "\ue006")).perform()
 
     def choose_file(self, selector, path):
+        hide = "document.querySelector(it).hidden = {}"  # Marionette types only into what it can reach
+        self.run(hide.format("false"), selector)
         self.driver.find_element("css selector", selector).send_keys(str(path))
+        self.run(hide.format("true"), selector)
 
     def resize(self, width, height):
         self.driver.set_window_rect(width=width, height=height)
@@ -128,4 +142,6 @@ def open_firefox(folder):
         driver.start_session()
         yield Firefox(driver, downloads)
     finally:
+        profile = driver.instance.profile
         driver.cleanup()
+        profile.cleanup()

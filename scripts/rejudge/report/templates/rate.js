@@ -34,6 +34,10 @@ function goOn(from = at + 1) {
   go(open ?? at);
 }
 
+// A pick does not move on by itself, since a tie may follow.
+const isJustPicked = () => together && steps.at(-1)?.at === at;
+const next = () => (isJustPicked() && !screens.every(isDone) ? goOn() : go(at + 1));
+
 function answer(changeRow) {
   const { tokens } = screens[at];
   steps.push({ at, question, before: tokens.map((token) => [token, { cells: read(token).cells, skipped: read(token).skipped }]) });
@@ -89,68 +93,6 @@ const once = (act) => (event) => {
   setTimeout(() => (find("controls").disabled = false), DOUBLE_CLICK_MS);
 };
 
-function makeChoice(id, label, pressed, act) {
-  return make("button", { id, onclick: once(act), ariaPressed: String(pressed) }, label);
-}
-
-const showPart = ([label, number]) => [
-  make("h3", {}, label),
-  ...data.texts[number].flatMap(([heading, text]) => [...(heading ? [make("p", { className: "turn" }, heading)] : []), showText(text)]),
-];
-
-function showOutputs({ tokens, outputs }) {
-  return outputs.map((parts, n) => {
-    const choice = together ? [makeChoice(`best-${n + 1}`, `Output ${n + 1} is best`, isBest(tokens[n]), () => pick(n))] : [];
-    return make("div", { className: "card" }, ...parts.flatMap(showPart), ...choice);
-  });
-}
-
-function showQuestion(screen) {
-  const questions = questionsOf(screen);
-  const { cells } = firstOf(screen);
-  const [name, title, text] = questions[question];
-  const tabs = questions.map(([other], n) => {
-    const given = options.find(([value]) => value === cells[other])?.[1] ?? cells[other] ?? "–";
-    return make("button", { id: `question-${n}`, ariaCurrent: String(n === question), onclick: () => turnTo(n) }, `${other}: ${given}`);
-  });
-  find("questions").replaceChildren(...tabs);
-  find("questions").hidden = tabs.length < 2;
-  tabs[question].scrollIntoView({ block: "nearest", inline: "nearest" });
-  find("question").replaceChildren(make("strong", {}, title), " ", text);
-  const choices = together
-    ? [...screen.tokens.map((token, n) => makeChoice(`rate-0-${n + 1}`, n + 1, isBest(token), () => pick(n))), makeChoice("tie", "Several are equally best", tying, toggleTie)]
-    : options.map(([value, label]) => makeChoice(`rate-${question}-${value}`, label, cells[name] === value, () => rate(value)));
-  find("choices").replaceChildren(...choices);
-}
-
-function turnTo(to) {
-  const { length } = questionsOf(screens[at]);
-  question = (to + length) % length;
-  show();
-}
-
-function show() {
-  const screen = screens[at];
-  const focused = document.activeElement.id;
-  if (find("source").dataset.parts !== String(screen.shared)) {
-    find("source").dataset.parts = screen.shared;
-    find("source").replaceChildren(...screen.shared.flatMap(showPart));
-    find("left").scrollTop = 0;
-  }
-  const { scrollTop } = find("work");
-  find("work").replaceChildren(...showOutputs(screen));
-  find("work").scrollTop = scrollTop;
-  showQuestion(screen);
-  if (focused) find(focused)?.focus({ preventScroll: true });
-  const [rated, done] = [isRated, isDone].map((test) => screens.filter(test).length);
-  Object.assign(find("bar"), { max: screens.length, value: done });
-  find("progress").textContent = `${rated} of ${screens.length} rated${done > rated ? `, ${done - rated} skipped` : ""}; this is number ${at + 1}`;
-  find("done").hidden = done < screens.length;
-  find("download").className = done < screens.length ? "" : "main";
-  find("skip").ariaPressed = String(firstOf(screen).skipped);
-  find("undo").disabled = !steps.length;
-}
-
 // A value such as 10 takes two keys, so a key that could start a longer value waits a moment.
 function type(key) {
   clearTimeout(timer);
@@ -201,7 +143,7 @@ function askWho() {
   [find("welcome").hidden, find("rating").hidden, find("known").hidden, find("rater").value] = [false, true, !names.length, ""];
 }
 
-const KEYS = { s: skip, r: writeRemark, u: undo, arrowleft: () => go(at - 1), arrowright: () => go(at + 1), ...(together && { t: toggleTie }) };
+const KEYS = { s: skip, r: writeRemark, u: undo, arrowleft: () => go(at - 1), arrowright: next, ...(together && { t: toggleTie }) };
 document.addEventListener("keydown", (event) => {
   const key = event.key?.toLowerCase();
   if (event.target === find("remark") && (key === "escape" || (key === "enter" && !event.shiftKey && !event.isComposing))) {
@@ -224,7 +166,7 @@ find("welcome").addEventListener("submit", (event) => {
 });
 find("remark").addEventListener("input", () => change([[screens[at].tokens[0], { remark: find("remark").value }]]));
 find("file").addEventListener("change", loadFiles);
-const CLICKS = { back: KEYS.arrowleft, next: KEYS.arrowright, skip: once(skip), write: writeRemark, undo, download, leave: askWho, load: () => find("file").click() };
+const CLICKS = { back: KEYS.arrowleft, next, skip: once(skip), write: writeRemark, undo, download, leave: askWho, load: () => find("file").click() };
 for (const [id, act] of Object.entries(CLICKS)) find(id).addEventListener("click", act);
 find("keys").textContent = together ? "Press an output's number to choose it, and T first if several are equally best." : "Type an answer to give it and move on.";
 askWho();
