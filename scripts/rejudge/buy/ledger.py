@@ -6,11 +6,12 @@ It is a log of events, one JSON list a line, appended under a lock. Each process
     stored  request, file name, usd                                      its verdict is in the store
     free    request                                                      it failed, and was not billed
     lost    request, usd                                                 it failed, and may have been billed
+    paid    request, usd                                                 it was billed, and gives no verdict
     pace    provider, time                                               when the next call may start
     spent   invocation, usd                                              stands for events that were compacted
 
 A hold both reserves money and claims the request. Its owner is a process, alive while it locks its file under
-`owners/`, or a batch, alive while its file under `batches/` exists.
+`owners/`, or a batch, alive while its record exists.
 """
 
 import fcntl
@@ -18,16 +19,18 @@ import json
 import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from rejudge.buy.batch_records import BATCH, BatchRecords
 from rejudge.errors import StoreError
 from rejudge.files import dump_lines, lock, write_atomically
+from rejudge.keyset import KeySet
 from rejudge.store.verdicts import Store
 
-BATCH = "batch-"
 _INVOCATIONS_KEPT = 500
 
 
@@ -48,6 +51,7 @@ class Ledger:
 
     def __init__(self, folder: Path, store: Store) -> None:
         self.folder, self.store = folder, store
+        self.batch_records = BatchRecords(store.folder, folder)
         self.owner = os.urandom(6).hex()
         self.holds: dict[str, Hold] = {}
         self.lost: defaultdict[str, float] = defaultdict(float)  # by request
@@ -56,8 +60,7 @@ class Ledger:
         self.in_flight: Counter[str] = Counter()  # by provider
         self.next_call: dict[str, float] = {}  # by provider
         self.watched_usd = 0.0
-        self._watched: set[str] = set()
-        self._counted: set[str] = set()
+        self._watched, self._counted = KeySet(), KeySet()
         self._path = folder / "ledger.jsonl"
         self._waiting: list[tuple[Any, ...]] = []
         self._unwritten: list[tuple[Any, ...]] = []
@@ -89,17 +92,28 @@ class Ledger:
         with suppress(FileNotFoundError), self._path.open("rb") as log:
             for line in log:
                 self._apply_line(line, live=False)
+        # A fresh checkout has the records of open batches, and no ledger.
+        for batch in self.batch_records.read(besides={hold.owner for hold in self.holds.values()}):
+            for request, entry in batch.requests.items():
+                if request not in self.holds:
+                    hold = Hold(batch.name, batch.name, batch.judge["provider"], entry.worst_usd, entry.attempt - 1)
+                    self._apply(("hold", request, *hold), live=False)
         return self
 
-    def watch(self, requests: set[str]) -> None:
-        """From now on `watched_usd` is all that these requests have cost, may have cost, and have reserved."""
-        self._watched = requests
-        self._counted = {name for request in requests for name in self.store.names(request)}
-        self.watched_usd = (
-            sum(self.store.read_file(name).cost_usd for name in self._counted)
-            + sum(usd for request, usd in self.lost.items() if request in requests)
-            + sum(hold.usd for request, hold in self.holds.items() if request in requests)
-        )
+    def watch(self, requests: Iterable[str], more: bool = False) -> None:
+        """From now on `watched_usd` is all that these requests have cost, may have cost, and have reserved.
+
+        With `more`, they are watched beside those that were.
+        """
+        if not more:
+            self._watched, self._counted, self.watched_usd = KeySet(), KeySet(), 0.0
+        new = (request for request in requests if request not in self._watched)
+        while some := set(islice(new, 10_000)):
+            self._watched.update(some)
+            self._counted.update(names := list(self.store.list_names(some)))
+            self.watched_usd += sum(verdict.cost_usd for verdict in self.store.read_many(names))
+            self.watched_usd += sum(self.lost[request] for request in some & self.lost.keys())
+            self.watched_usd += sum(self.holds[request].usd for request in some & self.holds.keys())
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -207,7 +221,7 @@ class Ledger:
 
     def _is_alive(self, owner: str) -> bool:
         if owner.startswith(BATCH):
-            return (self.folder / "batches" / f"{owner}.json").exists()
+            return self.batch_records.locate(owner).exists()
         with lock(path := self.folder / "owners" / owner, wait=False) as was_free:
             if was_free:
                 path.unlink()

@@ -1,24 +1,25 @@
 """What a pass would buy and cost. It needs no key and no SDK."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
+from rejudge.buy.drift import LOOKS
 from rejudge.buy.ledger import Ledger
 from rejudge.buy.orders import Order, build_tariffs, place_orders
 from rejudge.buy.prices import Tariff, charge
+from rejudge.buy.probe import probe_doubtful
+from rejudge.buy.reply_sizes import ReplySizes
+from rejudge.buy.samples import draw_samples
 from rejudge.display import format_table, format_usd
 from rejudge.errors import InputError
 from rejudge.inputs.config import Config
+from rejudge.inputs.scorer import Judge
 from rejudge.keyset import KeySet
 from rejudge.plan.passes import Pass
 from rejudge.plan.requests import Request
 from rejudge.store.answers import read_answer
 from rejudge.store.verdicts import Store
 
-_SAMPLED_VERDICTS = 20
 _NAMED = 20
 
 
@@ -38,7 +39,6 @@ class Line:
 @dataclass
 class Preview:
     lines: dict[str, Line]
-    shard_calls: list[int] = field(default_factory=list)  # the requests without a verdict, per shard
     retries: dict[str, int] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)  # the first few, in words
     notes: list[str] = field(default_factory=list)
@@ -46,17 +46,17 @@ class Preview:
 
 
 def preview_pass(
-    plan: Pass, config: Config, ledger: Ledger, bought_before: set[str] | KeySet, items: Sequence[int] | None = None
+    plan: Pass, config: Config, ledger: Ledger, bought_before: KeySet, items: Sequence[int] | None = None
 ) -> Preview:
     """`bought_before` holds what earlier scorers of this invocation buy, and gains what this one does."""
     store, tariffs = ledger.store, build_tariffs(plan.judges, config, plan.scorer.path)
-    preview = Preview({judge.name: Line() for judge in plan.judges}, [0] * config.shards)
-    replies = _ReplySizes(store)
-    keys: set[str] = set()
+    preview = Preview({judge.name: Line() for judge in plan.judges})
+    replies = ReplySizes(store)
+    doubtful = 0.0
     in_batches = shared = 0
     for item, requests in plan.requests(items):
         for request in requests:
-            keys.add(request.key)
+            doubtful += _find_doubtful(ledger, request.key)
             preview.lines[request.judge.name].calls += 1
             if request.key not in store:
                 continue
@@ -69,7 +69,6 @@ def preview_pass(
             _list_missing(preview, plan.judging_set.items[item].item_id, requests, store)
             continue
         for order in place_orders(requests, store, tariffs, preview.retries, config.prompt_cache):
-            preview.shard_calls[item % config.shards] += 1
             if (hold := ledger.holds.get(order.request.key)) and hold.is_batch:
                 in_batches += 1
             elif order.request.key in bought_before:
@@ -80,32 +79,35 @@ def preview_pass(
     _check_settings([tariff for judge, tariff in tariffs.items() if preview.lines[judge.name].to_buy], plan)
     counts = {"wait in open batches": in_batches, "are shared with a scorer above, and bought once": shared}
     preview.notes += [f"{count:,} calls {what}." for what, count in counts.items() if count]
-    preview.notes += _describe_money(plan, preview, ledger, keys)
+    _add_probes(preview, plan, store, tariffs)
+    preview.notes += [*_describe_thinking(replies.guessed), *_describe_money(plan, preview, ledger, doubtful)]
     return preview
 
 
-class _ReplySizes:
-    """Tokens in a reply: as the judge's stored ones have, otherwise guessed from the form of the reply."""
+def _add_probes(preview: Preview, plan: Pass, store: Store, tariffs: Mapping[Judge, Tariff]) -> None:
+    adding = [judge for judge in plan.judges if preview.lines[judge.name].to_buy]
+    for judge, samples in draw_samples(plan, store, adding).items():
+        probe = probe_doubtful(store, Tariff(judge, tariffs[judge].provider), samples)
+        if probe and (orders := probe.list_orders()):
+            usages = [sample.verdict.usage or {"output": judge.max_tokens} for sample in probe.samples]
+            before = preview.lines[judge.name].expected_usd
+            for order in orders:
+                _add_order(preview, order, sum(usage["output"] for usage in usages) // len(usages))
+            preview.lines[judge.name].calls += len(orders)
+            preview.notes.append(
+                f"judge `{judge.name}` is probed first, because {probe.reason}: {len(orders)} of its calls to buy "
+                f"({format_usd(preview.lines[judge.name].expected_usd - before)}) ask stored requests again."
+                + (f" An unclear result takes up to {len(probe.samples)}." if len(probe.samples) > LOOKS[0] else "")
+            )
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._samples: dict[object, list[str]] = {}
-        self._estimates: dict[object, int] = {}
 
-    def note(self, request: Request) -> None:
-        if len(samples := self._samples.setdefault(request.judge, [])) < _SAMPLED_VERDICTS:
-            samples.append(request.key)
-            self._estimates.clear()
-
-    def estimate(self, request: Request) -> int:
-        judge, shown, mode = request.judge, request.prompt.shown, request.prompt.question.mode
-        if (judge, len(shown)) not in self._estimates:
-            usages = [self._store.read(key)[0].usage for key in self._samples.get(judge, ())]
-            sample = mode.invent_reply(np.eye(len(shown), len(request.prompt.columns)), shown)
-            guess = len(json.dumps(sample)) / 2.1 + (0 if judge.reasoning in (None, "none") else judge.max_tokens / 2)
-            tokens = np.mean([float(usage["output"]) for usage in usages if usage] or [guess])
-            self._estimates[judge, len(shown)] = min(round(float(tokens)), judge.max_tokens)
-        return self._estimates[judge, len(shown)]
+def _describe_thinking(guessed: Mapping[Judge, int]) -> Iterator[str]:
+    for judge, tokens in guessed.items():
+        tight = f" `max_tokens: {judge.max_tokens}` may be too low for that." if judge.max_tokens < 1024 else ""
+        yield (
+            f"judge `{judge.name}` may think before it answers, so {tokens:,} tokens a call are allowed for reasoning "
+            f"until replies are stored.{tight} `rejudge doctor` shows whether it does."
+        )
 
 
 def _add_order(preview: Preview, order: Order, output_tokens: int) -> None:
@@ -140,15 +142,18 @@ def _check_settings(tariffs: Sequence[Tariff], plan: Pass) -> None:
             )
 
 
-def _describe_money(plan: Pass, preview: Preview, ledger: Ledger, keys: set[str]) -> list[str]:
+def _find_doubtful(ledger: Ledger, key: str) -> float:
+    held = ledger.holds[key].usd if key in ledger.holds and key not in ledger.store else 0
+    return ledger.lost.get(key, 0) + held
+
+
+def _describe_money(plan: Pass, preview: Preview, ledger: Ledger, doubtful: float) -> list[str]:
     notes = []
-    doubtful = sum(usd for key, usd in ledger.lost.items() if key in keys)
-    doubtful += sum(hold.usd for key, hold in ledger.holds.items() if key in keys and key not in ledger.store)
     if doubtful:
         notes.append(f"The ledger has {format_usd(doubtful)} reserved, or on failed calls that may have been billed.")
     total, protocol = sum_lines(list(preview.lines.values())), plan.scorer.protocol
     if plan.scorer.cost_cap_usd is not None and total.to_buy:
-        ledger.watch(keys)
+        ledger.watch(request.key for _, requests in plan.requests() for request in requests)
         notes += warn_of_cap("cost_cap_usd", plan.scorer.cost_cap_usd, ledger.watched_usd, total, preview.dearest_usd)
     if plan.scorer.mode == "pairwise" and protocol.pair_fraction == 1 and total.to_buy >= 5000:
         notes.append(

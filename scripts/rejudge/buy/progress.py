@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from datetime import timedelta
 
+from rejudge.buy.orders import Order
 from rejudge.display import format_usd, tell
 
 
@@ -19,8 +20,9 @@ class Progress:
         self._started = time.monotonic()
         self._next = self._started + (0.2 if self._on_terminal else 1)
 
-    def count(self, usd: float | None) -> None:
-        """One more request has its verdict: bought here at this price, or by another job."""
+    def count(self, order: Order | None, usd: float | None) -> None:
+        """One more call is done: bought here at this price, or not. A batch's calls come without their order."""
+        self.total += bool(order and (order.is_optional or order.request.repeat < 0))  # nobody could plan these
         self.done += 1
         self.bought += usd is not None
         self.spent_usd += usd or 0

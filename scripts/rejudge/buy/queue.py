@@ -28,15 +28,22 @@ class Queue:
         while not self._waiting or (self._waiting < self._window and self._fits(self._waiting_usd)):
             if (orders := next(self._items, None)) is None:
                 break
-            for order in orders:
-                order.place = self._placed = self._placed + 1
-                self._count(order, 1)
-                if not order.leader:
-                    self._push(order)
+            self.add(orders)
         if not self._ready:
             return None
         self._count(order := heapq.heappop(self._ready)[2], -1)
         return order
+
+    def add(self, orders: Sequence[Order]) -> None:
+        for order in orders:
+            order.place = self._placed = self._placed + 1
+            self._count(order, 1)
+            if not order.leader:
+                self._push(order)
+
+    def drain(self) -> list[Order]:
+        """The orders that are ready, when the queue is given up."""
+        return [order for _, _, order in self._ready]
 
     def put_back(self, order: Order) -> None:
         self._count(order, 1)

@@ -9,53 +9,9 @@ from rejudge.display import format_usd
 from rejudge.errors import InputError
 from rejudge.inputs.documents import Document, check, read_yaml
 from rejudge.inputs.project import Project
+from rejudge.inputs.providers import PRESETS, Provider, build_provider
 
 _DEFAULT_CAP = 10
-
-
-def _hosted(url: str, key: str, prices: str, **more: object) -> Document:
-    return {"api": "openai", "base_url": url, "api_key_env": key, "prices": prices, "batch": False} | more
-
-
-def _local(port: int) -> Document:
-    url = f"http://127.0.0.1:{port}/v1"
-    return {"api": "openai", "base_url": url, "token_limit_key": "max_tokens", "concurrency": 4, "batch": False}
-
-
-PRESETS: dict[str, Document] = {
-    "openai": _hosted("https://api.openai.com/v1", "OPENAI_API_KEY", "openai", batch=True),
-    "anthropic": _hosted("https://api.anthropic.com", "ANTHROPIC_API_KEY", "anthropic", api="anthropic", batch=True),
-    "openrouter": _hosted("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter"),
-    "gemini": _hosted("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", "google"),
-    "ollama": _local(11434),
-    "vllm": _local(8000),
-    "llamacpp": _local(8080),
-    "fake": {"api": "fake", "base_url": "", "batch": False},
-}
-
-
-@dataclass(frozen=True)
-class Provider:
-    """A server and how to treat it. Of all this, only the name enters a request's hash."""
-
-    name: str
-    api: str
-    base_url: str
-    api_key_env: str | None = None
-    concurrency: int = 16
-    requests_per_minute: float | None = None
-    tokens_per_minute: float | None = None
-    timeout_seconds: float = 300
-    token_limit_key: str = "max_completion_tokens"
-    structured_output: bool = True
-    batch: bool = True
-    batch_size: int = 50_000
-    prices: str | None = None
-
-    @property
-    def is_vendor(self) -> bool:
-        """Whether this is a built-in provider at its own address."""
-        return self.base_url == PRESETS.get(self.name, {}).get("base_url")
 
 
 @dataclass(frozen=True)
@@ -124,7 +80,7 @@ def build_config(document: Document) -> Config:
     return Config(
         document=document,
         providers={
-            name: _build_provider(name, document["providers"].get(name, {}))
+            name: build_provider(name, document["providers"].get(name, {}))
             for name in (*PRESETS, *document["providers"])
         },
         scorers=_ids(document["scorers"]),
@@ -158,20 +114,3 @@ def _listed(value: str | list[str]) -> tuple[str, ...]:
 
 def _ids(value: str | list[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(part.strip() for entry in _listed(value) for part in entry.split(",")))
-
-
-def _build_provider(name: str, given: Document) -> Provider:
-    preset = dict(PRESETS.get(name, {}))
-    if name == "fake" and given.keys() & {"api", "base_url"}:
-        raise InputError("config: `providers.fake` is built in and has no server. Give your provider another name.")
-    if "base_url" in given:
-        given = given | {"base_url": given["base_url"].rstrip("/")}
-        if given["base_url"] != preset.get("base_url"):
-            preset.pop("api_key_env", None)  # a vendor's key never follows a changed address by default
-    settings = preset | given
-    if absent := [key for key in ("api", "base_url") if key not in settings]:
-        raise InputError(
-            f"config: `providers.{name}` has no {' and no '.join(f'`{key}`' for key in absent)}. "
-            "Write, for example, {api: openai, base_url: 'http://127.0.0.1:8000/v1'}."
-        )
-    return Provider(name, **settings)

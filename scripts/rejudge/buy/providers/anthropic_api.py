@@ -1,16 +1,18 @@
 """Anthropic's Messages API."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import quote
 
 import anthropic
 import httpx2
 
+from rejudge.buy.orders import Order
 from rejudge.buy.prices import Usage
 from rejudge.buy.providers.base import Failure, Outcome, Reply, Trouble
-from rejudge.buy.providers.sdk import CLOCK_SKEW, SdkClient, build_usage
+from rejudge.buy.providers.sdk import CLOCK_SKEW, SdkClient, build_content, build_usage
 from rejudge.inputs.documents import Document
-from rejudge.plan.requests import Request
 
 _STATUS = {"invalid_request_error": 400, "authentication_error": 401, "billing_error": 402, "permission_error": 403}
 _STATUS |= {"not_found_error": 404, "request_too_large": 413}
@@ -18,38 +20,38 @@ _STATUS |= {"not_found_error": 404, "request_too_large": 413}
 
 class AnthropicClient(SdkClient):
     sdk = anthropic
-    client_class = anthropic.AsyncAnthropic
     path = "/v1/messages"
 
-    def build_body(self, request: Request, cache: bool, batch: bool) -> Document:
-        judge, prompt = request.judge, request.prompt
-        content: object = prompt.prefix + prompt.rest
-        if cache:
-            marked = {"type": "text", "text": prompt.prefix, "cache_control": {"type": "ephemeral"}}
-            content = [marked, {"type": "text", "text": prompt.rest}]
+    def open_sdk(self, **settings: Any) -> Any:
+        return anthropic.AsyncAnthropic(api_key=self.secrets.key or "none", **settings)
+
+    def build_body(self, order: Order, schema: Document | None) -> Document:
+        judge = order.request.judge
         body: Document = {
             "model": judge.model,
-            "max_tokens": judge.max_tokens,
-            "system": prompt.question.instructions,
-            "messages": [{"role": "user", "content": content}],
+            "max_tokens": order.max_tokens,
+            "system": order.request.prompt.question.instructions,
+            "messages": [{"role": "user", "content": build_content(order)}],
         }
-        if self.provider.structured_output:
-            body["output_config"] = {"format": {"type": "json_schema", "schema": prompt.schema}}
+        if schema:
+            body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
         if judge.reasoning == "none":
             body["thinking"] = {"type": "disabled"}
         elif judge.reasoning is not None:
             body.setdefault("output_config", {})["effort"] = judge.reasoning
         if judge.temperature is not None:
             body["temperature"] = judge.temperature
-        if self.provider.name == "anthropic" and not batch:
+        if self.provider.is_service("anthropic") and not order.tariff.batch:
             body["service_tier"] = "standard_only"
         return body
 
     def read_body(self, body: Any) -> Reply:
-        text = "".join([block["text"] for block in body["content"] if block["type"] == "text"])
-        return Reply(
-            text, str(body.get("stop_reason") or ""), str(body.get("model") or ""), _read_usage(body.get("usage"))
+        text, thinking = (
+            "".join([block[kind] for block in body["content"] if block["type"] == kind])
+            for kind in ("text", "thinking")
         )
+        finish, model = str(body.get("stop_reason") or ""), str(body.get("model") or "")
+        return Reply(text, finish, model, _read_usage(body.get("usage")), thinking)
 
     async def prepare_batch(self, name: str, bodies: Sequence[tuple[str, bytes]]) -> Any:
         entries = (b'{"custom_id": "%b", "params": %b}' % (custom_id.encode(), body) for custom_id, body in bodies)
@@ -80,8 +82,11 @@ class AnthropicClient(SdkClient):
         async with self.calling():
             if (await self.client.messages.batches.retrieve(remote_id)).processing_status != "ended":
                 return None
-            results = await self.client.messages.batches.results(remote_id)
-            return {entry.custom_id: self._read_result(entry.result.to_dict(warnings=False)) async for entry in results}
+            # The SDK's own method would send the key to whatever `results_url` says.
+            path = f"/v1/messages/batches/{quote(remote_id, safe='')}/results"
+            lines = (await self.client.get(path, cast_to=httpx2.Response)).content.splitlines()
+            entries = (json.loads(line) for line in lines if line.strip())
+            return {entry["custom_id"]: self._read_result(entry["result"]) for entry in entries}
 
     def _read_result(self, result: Document) -> Outcome:
         if result["type"] == "succeeded":

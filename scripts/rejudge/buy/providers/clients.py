@@ -1,34 +1,56 @@
 """Opening a client for each provider that is called."""
 
-import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Self
 
-from rejudge.buy.providers.base import Client
+from rejudge.buy.providers.base import Client, Habits
+from rejudge.buy.providers.secrets import find_secrets
 from rejudge.errors import InputError
-from rejudge.inputs.config import Provider
+from rejudge.inputs.providers import Provider
 
 if TYPE_CHECKING:
     from rejudge.buy.providers.sdk import SdkClient
 
+_ADAPTERS = {
+    "openai": "openai_api.OpenAiClient",
+    "azure": "azure.AzureClient",
+    "ollama": "ollama.OllamaClient",
+    "anthropic": "anthropic_api.AnthropicClient",
+    "bedrock": "claude_clouds.BedrockClient",
+    "vertex": "claude_clouds.VertexClient",
+    "foundry": "claude_clouds.FoundryClient",
+    "fake": "fake.FakeClient",
+}
+
 
 class Clients:
+    """Leaving it closes the connections. It can be entered again, and then still knows the servers' habits."""
+
     def __init__(self, providers: Mapping[str, Provider]) -> None:
         self.providers = providers
+        self.habits: dict[str, Mapping[str, Habits]] = {
+            name: defaultdict(partial(Habits, provider.token_limit_key, provider.may_rename_limit))
+            for name, provider in providers.items()
+        }
         self._open: dict[str, Client] = {}
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for client in self._open.values():
-            await client.close()
+        while self._open:
+            await self._open.popitem()[1].close()
 
     def connect(self, names: Iterable[str]) -> None:
         """Open all of them now, so that a missing key is found before anything is bought."""
-        keys = {name: find_key(self.providers[name]) for name in names if name not in self._open}
-        for name, key in keys.items():
-            self._open[name] = _open_client(self.providers[name], key)
+        found = {name: find_secrets(self.providers[name]) for name in names if name not in self._open}
+        for name, secrets in found.items():
+            module, adapter = _ADAPTERS[self.providers[name].api].split(".")
+            open_client = getattr(import_module(f"rejudge.buy.providers.{module}"), adapter)
+            self._open[name] = open_client(self.providers[name], secrets, self.habits[name])
 
     def __getitem__(self, name: str) -> Client:
         if name not in self._open:
@@ -43,38 +65,7 @@ class Clients:
         return client
 
     def can_reach(self, name: str) -> bool:
-        provider = self.providers.get(name)
-        return provider is not None and (not provider.api_key_env or bool(os.environ.get(provider.api_key_env)))
-
-
-def find_key(provider: Provider) -> str | None:
-    """Only from the variable that the provider names."""
-    redirect = f"{provider.name.upper()}_BASE_URL"
-    if provider.is_vendor and os.environ.get(redirect, "").rstrip("/") not in ("", provider.base_url):
-        raise InputError(
-            f"{redirect} is set, but rejudge takes addresses from its config, and would send your key and texts to "
-            f"{provider.base_url}. Unset it, or set `base_url` and `api_key_env` under `providers.{provider.name}`."
-        )
-    if provider.api_key_env is None:
-        return None
-    key = os.environ.get(provider.api_key_env, "").strip()
-    if not (key and key.isascii() and key.isprintable()):
-        raise InputError(
-            f"The provider `{provider.name}` needs its key in the environment variable {provider.api_key_env}, "
-            f"which {'holds characters that no key has' if key else 'is not set'}. Set it, and run again."
-        )
-    return key
-
-
-def _open_client(provider: Provider, key: str | None) -> Client:
-    if provider.api == "openai":
-        from rejudge.buy.providers.openai_api import OpenAiClient
-
-        return OpenAiClient(provider, key)
-    if provider.api == "anthropic":
-        from rejudge.buy.providers.anthropic_api import AnthropicClient
-
-        return AnthropicClient(provider, key)
-    from rejudge.buy.providers.fake import FakeClient
-
-    return FakeClient()
+        try:
+            return name in self.providers and bool(find_secrets(self.providers[name]))
+        except InputError:
+            return False

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from rejudge.buy.orders import Order
 from rejudge.buy.providers.base import NO_TOKENS, Reply
 from rejudge.hashing import draw
-from rejudge.plan.requests import Request
 
 _NOISE = 0.05
 _FIRST_PLACE_BONUS = 0.03
@@ -24,7 +24,11 @@ _OVERALL = (0.3, 0.35, 0.25, 0.1)
 
 
 class FakeClient:
-    async def send(self, request: Request, cache: bool) -> Reply:
+    def __init__(self, *_: object) -> None:
+        """It has no server, and so needs nothing that other clients are given."""
+
+    async def send(self, order: Order) -> Reply:
+        request = order.request
         prompt, model = request.prompt, request.judge.model
         mode = prompt.question.mode
         traits = np.array([_find_traits(prompt.prefix, text) for text in prompt.shown])
@@ -34,7 +38,7 @@ class FakeClient:
         qualities += _NOISE * (np.array(noise) + _wobble(model))
         qualities[0] += _FIRST_PLACE_BONUS
         text = json.dumps(mode.invent_reply(qualities.round(6), prompt.shown))
-        output = min(len(text) // 3, request.judge.max_tokens)
+        output = min(len(text) // 3, order.max_tokens)
         return Reply(text, "stop", model, NO_TOKENS | {"input": prompt.total_bytes // 4, "output": output})
 
     async def close(self) -> None:

@@ -6,56 +6,80 @@ from typing import Any
 
 import openai
 
-from rejudge.buy.prices import Usage, caches_explicitly
+from rejudge.buy.orders import Order
+from rejudge.buy.prices import Usage
 from rejudge.buy.providers.base import Failure, Outcome, Reply, Trouble
-from rejudge.buy.providers.sdk import CLOCK_SKEW, SdkClient, build_usage
+from rejudge.buy.providers.sdk import CLOCK_SKEW, SdkClient, build_content, build_usage
 from rejudge.inputs.documents import Document
-from rejudge.modes.replies import REFUSAL
-from rejudge.plan.requests import Request
+from rejudge.modes.replies import REFUSAL, TRUNCATED, find_cause
 
 _ENDPOINT = "/v1/chat/completions"
 
 
 class OpenAiClient(SdkClient):
     sdk = openai
-    client_class = openai.AsyncOpenAI
     path = "/chat/completions"
 
-    def build_body(self, request: Request, cache: bool, batch: bool) -> Document:
-        judge, prompt = request.judge, request.prompt
-        content: object = prompt.prefix + prompt.rest
-        body: Document = {"model": judge.model, self.provider.token_limit_key: judge.max_tokens}
-        if caches_explicitly(self.provider, judge.model):
+    def open_sdk(self, **settings: Any) -> Any:
+        return openai.AsyncOpenAI(api_key=self.secrets.key or "none", **settings)
+
+    def build_body(self, order: Order, schema: Document | None) -> Document:
+        judge, prompt, mark = order.request.judge, order.request.prompt, order.tariff.cache_mark
+        habits = self.habits[judge.model]
+        body: Document = {"model": judge.model, habits.token_limit_key: order.max_tokens}
+        if mark == "prompt_cache_breakpoint" and habits.takes_cache_options:
             body["prompt_cache_options"] = {"mode": "explicit"}  # otherwise every call pays to write the cache
-            if cache:
-                marked = {"type": "text", "text": prompt.prefix, "prompt_cache_breakpoint": {"mode": "explicit"}}
-                content = [marked, {"type": "text", "text": prompt.rest}]
         body["messages"] = [
             {"role": "system", "content": prompt.question.instructions},
-            {"role": "user", "content": content},
+            {"role": "user", "content": build_content(order, habits.takes_cache_options)},
         ]
-        if self.provider.structured_output:
-            schema = {"name": "verdict", "strict": True, "schema": prompt.schema}
-            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if schema:
+            named = {"name": "verdict", "strict": True, "schema": schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": named}
         if judge.temperature is not None:
             body["temperature"] = judge.temperature
         if judge.reasoning is not None:
             body["reasoning_effort"] = judge.reasoning
-        if self.provider.name == "openai" and not batch:
-            body["service_tier"] = "default"  # a project's own setting could choose a dearer one
-        if self.provider.name == "openrouter":
+        if self.provider.is_service("openai"):  # a project's own settings could keep the texts, or choose a dearer tier
+            body |= {"store": False} if order.tariff.batch else {"store": False, "service_tier": "default"}
+        if self.provider.is_service("openrouter"):
             body["provider"] = {"require_parameters": True}
         return body
 
+    def adapt(self, order: Order, body: Document, failure: Failure) -> bool:
+        """A server that does not know a field names it. One that finds the limit too high names its value too."""
+        habits = self.habits[order.request.judge.model]
+        if "prompt_cache_options" in body and "prompt_cache_" in failure.words:
+            habits.takes_cache_options = False
+            return True
+        is_named = habits.token_limit_key in failure.words and str(order.max_tokens) not in failure.words
+        if habits.may_rename_limit and is_named:
+            habits.rename_limit()
+        return habits.token_limit_key not in body
+
+    async def send(self, order: Order) -> Reply:
+        habits = self.habits[order.request.judge.model]
+        reply = await super().send(order)
+        ignored = reply.usage and reply.usage["output"] > order.max_tokens
+        if ignored and habits.may_rename_limit and habits.token_limit_key != "max_tokens":
+            habits.rename_limit()
+        return reply
+
     def read_body(self, body: Any) -> Reply:
         choice = body["choices"][0]
-        if choice.get("error") or choice.get("finish_reason") == "error":
+        finish = str(choice.get("finish_reason") or "")
+        if choice.get("error") or finish == "error" or not (finish or choice["message"]):
             raise ValueError("an error in place of a reply")
-        text, refusal = choice["message"].get("content") or "", choice["message"].get("refusal")
+        message = choice.get("message") or {"refusal": None if find_cause(finish) == TRUNCATED else finish}
+        text, thoughts = message.get("content") or "", [message.get("reasoning_content") or message.get("reasoning")]
         if isinstance(text, list):
-            text = "".join(part["text"] for part in text if part["type"] == "text")
-        finish = REFUSAL if refusal else choice.get("finish_reason") or ""
-        return Reply(str(refusal or text), str(finish), str(body.get("model") or ""), _read_usage(body.get("usage")))
+            thoughts += [_join_text(part["thinking"]) for part in text if part["type"] == "thinking"]
+        if refusal := message.get("refusal"):
+            text, finish = str(refusal), REFUSAL
+        reasoning, usage = "".join([str(thought) for thought in thoughts if thought]), body.get("usage")
+        return Reply(
+            _join_text(text), finish, str(body.get("model") or ""), _read_usage(usage), reasoning, _read_cost(usage)
+        )
 
     async def prepare_batch(self, name: str, bodies: Sequence[tuple[str, bytes]]) -> Any:
         line = b'{"custom_id": "%b", "method": "POST", "url": "%b", "body": %b}\n'
@@ -87,9 +111,11 @@ class OpenAiClient(SdkClient):
             if batch.status not in ("completed", "failed", "expired", "cancelled"):
                 return None
             if batch.status == "failed":
-                causes = "; ".join(str(error.message) for error in ((batch.errors and batch.errors.data) or [])[:3])
-                advice = "If too many tokens were queued, lower `max_cost_usd`, so that fewer are at a time."
-                outcomes[""] = Failure(f"{self.describe('rejected the batch', causes)} {advice}", Trouble.FATAL)
+                errors = ((batch.errors and batch.errors.data) or [])[:3]
+                words = self.secrets.hide("; ".join(str(error.message) for error in errors))
+                # A fault of the whole batch, such as a quota, names no line of it.
+                trouble = Trouble.FATAL if any(error.line for error in errors) else Trouble.TOO_LARGE
+                outcomes[""] = Failure(self.describe("rejected the batch", words), trouble, words=words)
             elif batch.status != "completed":
                 outcomes[""] = Failure(self.describe(f"left it unanswered: {batch.status}"), Trouble.TRANSIENT)
             for file_id in filter(None, (batch.error_file_id, batch.output_file_id)):
@@ -124,3 +150,20 @@ def _read_usage(usage: Any) -> Usage | None:
     if counts and type(usage.get("total_tokens")) is int:  # Gemini leaves thinking out of completion_tokens
         counts["output"] = max(counts["output"], usage["total_tokens"] - counts["input"])
     return counts
+
+
+def _read_cost(usage: Any) -> float | None:
+    """With the user's own key at the host behind it, OpenRouter gives that host's bill apart from its fee."""
+    if not isinstance(usage, dict):
+        return None
+    parts = [usage.get("cost")]
+    if usage.get("is_byok"):
+        parts.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+    amounts = [float(part) for part in parts if isinstance(part, int | float) and 0 <= part < 10**6]
+    return sum(amounts) if len(amounts) == len(parts) else None
+
+
+def _join_text(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join([part["text"] for part in content if part["type"] == "text"])
+    return content if isinstance(content, str) else json.dumps(content)

@@ -1,61 +1,70 @@
-"""What the two vendors' adapters share: one send through the SDK, and the meaning of each way that it can fail."""
+"""What all adapters share: one call through a vendor's SDK, sent again in another form if the server wants that."""
 
 import asyncio
 import json
 import os
 import re
-import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from email.utils import parsedate_to_datetime
 from typing import Any, ClassVar
 
 import aiohttp
 import httpx2
 
+from rejudge.buy.orders import Order
 from rejudge.buy.prices import Usage
-from rejudge.buy.providers.base import NO_TOKENS, Failure, Outcome, Reply, Trouble
-from rejudge.inputs.config import Provider
+from rejudge.buy.providers.base import NO_TOKENS, Failure, Habits, Outcome, Reply, Trouble
+from rejudge.buy.providers.failures import classify, read_error, read_wait
+from rejudge.buy.providers.schemas import fit_schema
+from rejudge.buy.providers.secrets import Secrets
+from rejudge.errors import InputError
 from rejudge.inputs.documents import Document
-from rejudge.modes.replies import INPUT_TOO_LONG, REFUSAL
-from rejudge.plan.requests import Request
+from rejudge.inputs.providers import Provider
 
 CLOCK_SKEW = 3600  # seconds by which a provider's clock may differ from ours
 
 _WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)  # the SDKs validate nothing
-_TOO_LONG = re.compile(r"context[ _](length|window|size|limit)|(prompt|input) is too long|request_too_large", re.I)
-_FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt")
-_NO_MONEY = re.compile(r"insufficient_quota|spend_?limit|credit[ _]balance", re.I)
-_ADVICE = {
-    400: "Check the judge's `model`, `max_tokens`, `temperature` and `reasoning`.",
-    401: "Check the key in the variable that `api_key_env` names.",
-    403: "Check that the key may use this model.",
-    404: "Check the judge's `model` and the provider's `base_url`.",
-}
+_UNSENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+_SCHEMA_FIELDS = re.compile(r"schema|response_format|output_config|grammar", re.I)
 
 
 class SdkClient(ABC):
     """Bodies go through the SDK's `post` as bytes: its typed methods cost twice the CPU, and raise on paid replies."""
 
     sdk: Any
-    client_class: ClassVar[Any]
     path: ClassVar[str]
 
-    def __init__(self, provider: Provider, key: str | None) -> None:
-        self.provider, self._key = provider, key
+    def __init__(self, provider: Provider, secrets: Secrets, habits: Mapping[str, Habits]) -> None:
+        """`habits` has an entry for any model that is looked up."""
+        self.provider, self.secrets, self.habits = provider, secrets, habits
         self._url = provider.base_url + self.path  # whole, or the SDK joins and parses it again for each call
         with _hiding_vendor_settings(provider):
-            self.client = self.client_class(
-                api_key=key or "none",
+            self.client = self.open_sdk(
                 base_url=provider.base_url,
+                default_headers=secrets.headers,
                 max_retries=0,  # the SDKs would resend calls that may have been billed
                 timeout=httpx2.Timeout(None, connect=10),
-                http_client=self.sdk.DefaultAioHttpClient(follow_redirects=False),  # a key goes to one address only
+                http_client=self._open_transport(),
             )
 
+    def _open_transport(self) -> Any:
+        direct = {"mounts": {f"all://{httpx2.URL(self._url).netloc.decode()}": None}} if self.provider.is_local else {}
+        try:
+            return self.sdk.DefaultAioHttpClient(follow_redirects=False, **direct)  # a key goes to one address only
+        except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
+            names = [name for name in os.environ if re.fullmatch(r"SSL_CERT_\w+|(HTTPS?|ALL)_PROXY", name, re.I)]
+            cause = error.strerror if isinstance(error, OSError) else "a proxy's address cannot be used"
+            raise InputError(
+                f"No connection to `{self.provider.name}` can be set up ({cause}). "
+                f"Correct or unset {' or '.join(names) or 'the settings for certificates and proxies'}."
+            ) from None
+
     @abstractmethod
-    def build_body(self, request: Request, cache: bool, batch: bool) -> Document: ...
+    def open_sdk(self, **settings: Any) -> Any: ...
+
+    @abstractmethod
+    def build_body(self, order: Order, schema: Document | None) -> Document: ...
 
     @abstractmethod
     def read_body(self, body: Any) -> Reply:
@@ -76,20 +85,47 @@ class SdkClient(ABC):
     async def fetch_batch(self, remote_id: str) -> dict[str, Outcome] | None:
         """Outcomes by custom id once it has ended. One under "" stands for all that are not listed."""
 
-    def encode(self, request: Request, cache: bool = False, batch: bool = False) -> bytes:
-        return json.dumps(self.build_body(request, cache, batch)).encode()
+    def encode(self, order: Order) -> bytes:
+        return json.dumps(self.build_body(order, self._choose_schema(order))).encode()
 
-    async def send(self, request: Request, cache: bool) -> Reply:
+    def _choose_schema(self, order: Order) -> Document | None:
+        judge, prompt = order.request.judge, order.request.prompt
+        if self.provider.structured_output and self.habits[judge.model].wants_schema(prompt.size):
+            return fit_schema(prompt.schema, judge.model, self.provider)
+        return None
+
+    async def send(self, order: Order) -> Reply:
+        """A rejected call is not billed, so trying it in another form costs nothing."""
+        habits, size = self.habits[order.request.judge.model], order.request.prompt.size
+        schema = offered = self._choose_schema(order)
+        while isinstance(outcome := await self._send_body(body := self.build_body(order, schema)), Failure):
+            rejected = outcome.trouble is Trouble.REJECTED
+            if rejected and self.adapt(order, body, outcome):
+                continue
+            names_schema = outcome.status >= 500 and _SCHEMA_FIELDS.search(outcome.words)
+            if not (schema and size not in habits.took_schema and (rejected or names_schema)):
+                raise outcome
+            schema = None
+        if schema:
+            habits.took_schema.add(size)
+        elif offered:
+            habits.refused_schema[size] = habits.refused_schema.get(size, 0) + 1
+        return outcome
+
+    def adapt(self, order: Order, body: Document, failure: Failure) -> bool:
+        """Learn from a rejection. Returns whether `build_body` now gives another body, which is worth sending."""
+        return False
+
+    async def _send_body(self, body: Document) -> Outcome:
         async with self.calling():
             try:
-                response = await self.client.post(
-                    self._url, content=self.encode(request, cache), cast_to=httpx2.Response
-                )
+                response = await self.post(body)
             except self.sdk.APIStatusError as error:
                 response = error.response
-        if isinstance(outcome := self.interpret(response.status_code, response.content, response.headers), Failure):
-            raise outcome
-        return outcome
+        return self.interpret(response.status_code, response.content, response.headers)
+
+    async def post(self, body: Document) -> Any:
+        return await self.client.post(self._url, content=json.dumps(body).encode(), cast_to=httpx2.Response)
 
     async def close(self) -> None:
         await self.client.close()
@@ -101,57 +137,59 @@ class SdkClient(ABC):
             async with asyncio.timeout(self.provider.timeout_seconds):
                 yield
         except TimeoutError:
-            problem = f"gave no answer in {self.provider.timeout_seconds:g} s (`timeout_seconds`)"
-            raise Failure(self.describe(problem), Trouble.TIMEOUT, billed=True) from None
+            problem = self.describe(f"gave no answer in {self.provider.timeout_seconds:g} s")
+            advice = "Raise the provider's `timeout_seconds`, or lower its `concurrency`."
+            raise Failure(problem, Trouble.TIMEOUT, billed=True, advice=advice) from None
         except self.sdk.APIStatusError as error:
             raise self._fail(error.status_code, error.response.text, error.response.headers) from None
         except (self.sdk.APIError, httpx2.HTTPError, aiohttp.ClientError, *_WRONG_SHAPE) as error:
-            causes: list[BaseException] = [error]
-            while causes[-1].__cause__:
-                causes.append(causes[-1].__cause__)
-            # The transport reports a dropped connection as a failure to connect; only aiohttp's own error tells.
-            unsent = any(isinstance(c, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError) for c in causes)
-            problem = f"cannot be reached at {self.provider.base_url}" if unsent else "broke off"
-            raise Failure(self.describe(problem, str(causes[-1])), Trouble.TRANSIENT, billed=not unsent) from None
+            raise self._explain(error) from None
+
+    def _explain(self, error: BaseException) -> Failure:
+        """The transport reports a dropped connection as a failure to connect; only aiohttp's own error tells."""
+        causes = [error]
+        while causes[-1].__cause__:
+            causes.append(causes[-1].__cause__)
+        unsent = next((cause for cause in causes if isinstance(cause, _UNSENT)), None)
+        if not unsent:
+            return Failure(self.describe("broke off", str(causes[-1])), Trouble.TRANSIENT, billed=True)
+        is_proxy = isinstance(unsent, aiohttp.ClientHttpProxyError)
+        if isinstance(unsent, aiohttp.ClientHttpProxyError) and unsent.status == 407:
+            return self._fail(407, unsent.message, {})
+        # A proxy's error quotes its address, which may hold a password.
+        detail = f"the proxy answered {getattr(unsent, 'status', '')}" if is_proxy else str(causes[-1])
+        problem = self.describe(f"cannot be reached at {self.provider.base_url}", detail)
+        return Failure(problem, Trouble.UNREACHABLE, advice="Check the provider's `base_url`, and that it is running.")
 
     def interpret(self, status: int, content: bytes | Document, headers: Mapping[str, str] | None = None) -> Outcome:
         if status == 200:
             with suppress(*_WRONG_SHAPE):
                 return self.read_body(json.loads(content) if isinstance(content, bytes) else content)
         text = content.decode(errors="replace") if isinstance(content, bytes) else json.dumps(content)
-        # These two are the provider's lasting answer to one request. Stored, they let a clone rebuild without a key.
-        if status == 413 or (status in (400, 422) and _TOO_LONG.search(text)):
-            return Reply(self._redact(text), INPUT_TOO_LONG, "", NO_TOKENS)
-        if status == 400 and _FILTERED.search(text):
-            return Reply(self._redact(text), REFUSAL, "", NO_TOKENS)
         return self._fail(status, text, headers or {})
 
     def _fail(self, status: int, text: str, headers: Mapping[str, str]) -> Failure:
-        message = self.describe(f"answered {status}" + (" without a reply" if status == 200 else ""), text)
-        if status == 402 or (status < 500 and _NO_MONEY.search(text)):
-            return Failure(f"{message} Add credit, or raise the account's spending limit.", Trouble.FATAL)
-        if status in (200, 408, 409, 429) or status >= 500:
-            trouble = Trouble.RATE_LIMIT if status in (429, 529) else Trouble.TRANSIENT
-            billed = status == 200 or (status >= 500 and status != 529)
-            return Failure(message, trouble, billed=billed, retry_after=_read_retry_after(headers))
-        return Failure(f"{message} {_ADVICE.get(status, _ADVICE[404])}", Trouble.FATAL)
+        own_status, words = read_error(text)
+        status = (own_status or 200) if status == 200 else status
+        trouble, advice = classify(status, text, headers)
+        message = self.describe(f"answered {status}" + (" without a reply" if status == 200 else ""), words)
+        billed = status == 200 or (status >= 500 and status != 529)
+        return Failure(message, trouble, billed, read_wait(text, headers), status, self.secrets.hide(words), advice)
 
     def describe(self, problem: str, detail: str = "") -> str:
-        return f"The provider `{self.provider.name}` {problem}" + (f": {self._redact(detail)}" if detail else "") + "."
-
-    def _redact(self, text: str) -> str:
-        """Servers quote the key that they refuse."""
-        hidden = text.replace(self._key, "[key]") if self._key and len(self._key) > 3 else text
-        return " ".join(hidden[:500].split())
+        words = f": {self.secrets.hide(detail).rstrip('.')}" if detail else ""
+        return f"The provider `{self.provider.name}` {problem}{words}."
 
 
 @contextmanager
 def _hiding_vendor_settings(provider: Provider) -> Iterator[None]:
-    """The SDKs take tokens, account ids and extra headers from the environment. Those are the vendor's alone."""
+    """The SDKs take tokens, account ids and extra headers from the environment. Those are the vendor's alone.
+
+    The key and the address stay in place for other threads to find, since we always pass our own.
+    """
     is_own = provider.is_vendor and provider.name == provider.api
-    hidden = {
-        name: value for name, value in os.environ.items() if not is_own and name.startswith(("OPENAI_", "ANTHROPIC_"))
-    }
+    taken = re.compile(r"(OPENAI|ANTHROPIC)_(?!API_KEY$|BASE_URL$)")
+    hidden = {name: value for name, value in os.environ.items() if not is_own and taken.match(name)}
     for name in hidden:
         del os.environ[name]
     try:
@@ -160,16 +198,16 @@ def _hiding_vendor_settings(provider: Provider) -> Iterator[None]:
         os.environ.update(hidden)
 
 
-def _read_retry_after(headers: Mapping[str, str]) -> float | None:
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        if re.fullmatch(r"\d+(\.\d*)?", headers.get(name, "")):
-            return float(headers[name]) * unit
-    with suppress(ValueError, OverflowError):
-        return max(parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time(), 0)
-    return None
+def build_content(order: Order, may_mark: bool = True) -> object:
+    """The user's message, with its prefix marked if it is to be cached and the server wants a mark."""
+    prompt, mark = order.request.prompt, order.tariff.cache_mark
+    if not (order.cache and mark and may_mark):
+        return prompt.prefix + prompt.rest
+    marked = {mark: {"type": "ephemeral"} if mark == "cache_control" else {"mode": "explicit"}}
+    return [{"type": "text", "text": prompt.prefix, **marked}, {"type": "text", "text": prompt.rest}]
 
 
-def build_usage(fresh: object, output: object, read: object, written: object) -> Usage | None:
+def build_usage(fresh: object, output: object, read: object = 0, written: object = 0) -> Usage | None:
     """None unless the counts can be believed: some servers give zeros where they do not count."""
     counts = [fresh, read or 0, written or 0, output]
     if not all(type(count) is int and 0 <= count < 10**9 for count in counts) or not any(counts[:3]):
