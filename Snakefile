@@ -49,8 +49,20 @@ rule rescored_runs:
         graph.rescored_runs,
 
 
+rule comparisons:
+    """Each scorer's `comparisons`: whether one arm may replace another."""
+    input:
+        graph.comparisons,
+
+
+rule results_to_check:
+    """What `rejudge check` reads. Buys nothing."""
+    input:
+        graph.checked_results,
+
+
 rule check:
-    """Fail unless the judges are validated and hold, and every threshold is met. Buys nothing."""
+    """Fail unless the judges are validated and hold, and every comparison and threshold is met. Buys nothing."""
     input:
         summaries=graph.checked_results,
     log:

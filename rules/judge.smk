@@ -46,7 +46,7 @@ rule read_verdicts:
     log:
         TABLE + "/read.log",
     wildcard_constraints:
-        kind="judged|validation",
+        purchase=r"\w+-[1-9]\d*",
     localrule: True
     params:
         job=graph.start_job,
@@ -54,7 +54,7 @@ rule read_verdicts:
         "{params.job} read_verdicts {wildcards.kind} {wildcards.scorer:q} {log:q} {output.table:q}"
 
 
-# A code scorer buys nothing. Its lock names the project's files that its code imported or read.
+# A code scorer buys nothing, in 0 shards. Its lock names the project's files that its code imported or read.
 rule score_with_code:
     input:
         texts=graph.texts,
@@ -66,7 +66,7 @@ rule score_with_code:
     log:
         TABLE + "/score.log",
     wildcard_constraints:
-        kind="rescored",
+        purchase=r"\w+-0",
     localrule: True
     params:
         job=graph.start_job,

@@ -18,7 +18,7 @@ rule publish:
     params:
         job=graph.start_job,
     shell:
-        "{params.job} publish judged {wildcards.scorer:q} {log:q} {input.table:q} {input.summary:q} {input.page:q}"
+        "{params.job} publish judged {wildcards.scorer:q} {log:q} {input:q}"
 
 
 rule publish_rescored:
@@ -35,7 +35,23 @@ rule publish_rescored:
     params:
         job=graph.start_job,
     shell:
-        "{params.job} publish rescored {wildcards.scorer:q} {log:q} {input.table:q} {input.summary:q}"
+        "{params.job} publish rescored {wildcards.scorer:q} {log:q} {input:q}"
+
+
+rule publish_comparison:
+    input:
+        unpack(graph.stages_of("compared")),
+    output:
+        summary="data/runs-compared/{scorer}/summary.json",
+        comment="data/runs-compared/{scorer}/comment.md",
+        table="data/runs-compared/{scorer}/judgements.parquet",
+    log:
+        ".rejudge/compared/{scorer}/publish.log",
+    localrule: True
+    params:
+        job=graph.start_job,
+    shell:
+        "{params.job} publish compared {wildcards.scorer:q} {log:q} {input:q}"
 
 
 # It also writes data/validations/<run_id>/run.json, whose name is the hash of its content.
@@ -44,13 +60,17 @@ rule publish_validation:
         unpack(graph.stages_of("validation")),
     output:
         block=".rejudge/calibrated/{scorer}/validation.yaml",
+        summary=".rejudge/calibrated/{scorer}/summary.json",
+        page=report(
+            ".rejudge/calibrated/{scorer}/calibration.html", category="Validation", labels={"scorer": "{scorer}"}
+        ),
     log:
         ".rejudge/validation/{scorer}/publish.log",
     localrule: True
     params:
         job=graph.start_job,
     shell:
-        "{params.job} publish validation {wildcards.scorer:q} {log:q} {input.table:q} {input.summary:q}"
+        "{params.job} publish validation {wildcards.scorer:q} {log:q} {input:q}"
 
 
 # The rules above write every arm's files, but cannot declare them, since arms differ by scorer.

@@ -67,7 +67,7 @@ def run_jobs(located):
     build, stages = located.build, located.stages
     table, summary, page = stages.table, stages.summary, [stages.page] if stages.page else []
     manifest = Path(f"data/judging-sets/{build.set_id}.json")
-    if build.kind == "rescored":
+    if not name_locks(stages.purchase):
         steps = [("score_with_code", table, [table, table.with_name(FILES_LOCK)])]
     else:
         steps = [("freeze_set", manifest, [manifest])]

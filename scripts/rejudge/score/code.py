@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Sequence
 from numbers import Real
+from pathlib import Path
 from types import ModuleType
 
 import numpy as np
@@ -21,8 +22,10 @@ def load_metric(scorer: CodeScorer, items: Sequence[Item]) -> Metric:
     if scorer.source is not None:
         sys.dont_write_bytecode = True  # Python would take it for current after an edit within the same second
         module = sys.modules["rejudge_own_metric"] = ModuleType("rejudge_own_metric")
+        module.__file__ = str(file := (getattr(scorer, "file", None) or scorer.path).absolute())
+        sys.path += [folder for folder in (str(file.parent), str(Path.cwd())) if folder not in sys.path]
         try:
-            exec(compile(scorer.source, "<function>", "exec", dont_inherit=True), vars(module))
+            exec(compile(scorer.source, module.__file__, "exec", dont_inherit=True), vars(module))
             function: Metric = getattr(module, scorer.metric)
         except Exception as error:
             raise InputError(f"{scorer.path}: `function` cannot be loaded ({error!r}). Correct it.") from None

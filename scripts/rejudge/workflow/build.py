@@ -1,7 +1,7 @@
 """A build: what one target makes for one scorer, and the hashes that name its stages."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -35,11 +35,13 @@ class Summarised:
 class Build(ABC):
     kind: ClassVar[str]
     has_page: ClassVar[bool] = False
+    has_looks = False  # it may stop before all its items are judged
 
     judging_set: JudgingSet
     manifest: Document  # of the judging set
     asked: Document  # what else decides the values of the judgement table, verdicts and code aside
     summed: Document  # what else the summary depends on
+    drawn: str = ""  # and the page
 
     def __init__(self, project: Project, config: Config, scorer: Scorer, name: str = "") -> None:
         self.project, self.config, self.scorer = project, config, scorer
@@ -109,7 +111,7 @@ class Build(ABC):
 
     def locate(self, purchase: str) -> Stages:
         table = self.pass_folder / purchase / self.table_id
-        page = table / self.summary_id / hash_code(REPORT_CODE)[:12] / "report.html"
+        page = table / self.summary_id / hash_value([hash_code(REPORT_CODE), self.drawn], 12) / "report.html"
         summary = table / self.summary_id / "summary.json"
         return Stages(table / "judgements.parquet", summary, page if self.has_page else None)
 
@@ -119,6 +121,10 @@ class JudgeBuild(Build):
 
     scorer: JudgeScorer
     plan: Pass
+
+    def list_looks(self) -> Iterator[Sequence[int]]:
+        """The items to judge, in growing sets. Ask for the next set only once this one has its verdicts."""
+        yield range(len(self.judging_set.items))
 
     def set_plan(self, plan: Pass, asked: Document) -> None:
         """`asked` is what decides the plan, beside the judging set, the question and the judges."""

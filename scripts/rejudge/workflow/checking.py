@@ -1,23 +1,47 @@
-"""The job `check`."""
+"""What `check` holds: each scorer's comparisons and thresholds, and its judges' audits."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from rejudge.display import say
-from rejudge.errors import RejudgeError
+from rejudge.decide.runs import name_comparison
+from rejudge.errors import InputError
+from rejudge.inputs.config import Config
+from rejudge.inputs.folders import list_folder
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import load_scorer
-from rejudge.results.check import check_summary
+from rejudge.inputs.scorer import JudgeScorer, Scorer, load_scorer
+from rejudge.workflow.rescored import name_rescored
+
+if TYPE_CHECKING:
+    from rejudge.decide.checks import Check
 
 
-def check_results(project: Project, summaries: Sequence[Path], log: list[str]) -> None:
-    failed = 0
-    for summary in (json.loads(path.read_bytes()) for path in summaries):
-        findings = list(check_summary(load_scorer(project, summary["scorer_id"]), summary))
-        failed += sum(not passed for passed, _ in findings)
-        for passed, finding in findings or [(True, f"{summary['status']}; it has no `thresholds`")]:
-            log.append(f"{'ok    ' if passed else 'FAILED'} {summary['scorer_id']}: {finding}")
-    say("\n".join(log))
-    if failed:
-        raise RejudgeError(f"{failed} of the checks failed.")
+def list_comparisons(scorer: Scorer) -> list[str]:
+    return list(dict.fromkeys(name_comparison(scorer.scorer_id, asked) for asked in scorer.comparisons))
+
+
+def list_checked(project: Project, config: Config, scorers: Sequence[Scorer]) -> list[tuple[str, str]]:
+    """The kind and name of each build. A team that only compares is not made to buy a whole pass."""
+    builds = []
+    for scorer in scorers:
+        if isinstance(scorer, JudgeScorer):
+            if scorer.thresholds or not scorer.comparisons or list_folder(project.audit(scorer.scorer_id) / "ratings"):
+                builds.append(("judged", scorer.scorer_id))
+        elif scorer.thresholds:
+            builds.append(("rescored", name_rescored(scorer.scorer_id, config.reference_id)))
+        builds += [("compared", name) for name in list_comparisons(scorer)]
+    if not builds:
+        raise InputError(
+            "There is nothing to check: add a judge scorer, or `thresholds` or `comparisons` to a code scorer."
+        )
+    return builds
+
+
+def read_checks(project: Project, paths: Sequence[Path]) -> "list[Check]":
+    from rejudge.decide.checks import list_checks
+
+    summaries = [json.loads(path.read_bytes()) for path in paths]
+    return [
+        check for summary in summaries for check in list_checks(load_scorer(project, summary["scorer_id"]), summary)
+    ]

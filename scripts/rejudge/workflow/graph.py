@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from rejudge.display import tell
-from rejudge.errors import GateError, InputError, RejudgeError, StoreError
-from rejudge.gate.gate import examine
+from rejudge.errors import InputError, RejudgeError, StoreError
 from rejudge.inputs.config import load_config
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer, choose_scorers, load_scorer
-from rejudge.plan.validation import require_validation
 from rejudge.workflow.build import Build
+from rejudge.workflow.checking import list_checked, list_comparisons
 from rejudge.workflow.compat import Launch, find_launch, find_root
+from rejudge.workflow.gating import apply_gate
 from rejudge.workflow.invocation import Invocation, Located
 from rejudge.workflow.locks import name_locks
 from rejudge.workflow.rescored import name_rescored
@@ -74,7 +74,7 @@ class Graph:
     @_exiting
     def judged_runs(self, wildcards: object) -> list[str]:
         scorers = self._choose(JudgeScorer, "judge")
-        self._apply_gate(scorers, lenient=True)
+        apply_gate(self._project, self.invocation.config, scorers)
         return self._list_results(self._locate("judged", scorers), "summary.json", "report.html")
 
     @_exiting
@@ -82,26 +82,36 @@ class Graph:
         scorers = self._choose(JudgeScorer, "judge")
         if not self.invocation.config.scorers:
             scorers = [scorer for scorer in scorers if scorer.validation] or scorers
-        for scorer in scorers:
-            require_validation(scorer)
-        return self._list_results(self._locate("validation", scorers), "validation.yaml")
+        return self._list_results(self._locate("validation", scorers), "validation.yaml", "calibration.html")
 
     @_exiting
     def rescored_runs(self, wildcards: object) -> list[str]:
         return self._list_results(self._locate("rescored", self._choose(CodeScorer, "code")), "summary.json")
 
     @_exiting
+    def comparisons(self, wildcards: object) -> list[str]:
+        config = self.invocation.config
+        if not (scorers := [scorer for scorer in choose_scorers(self._project, config) if scorer.comparisons]):
+            raise InputError(
+                "No chosen scorer has `comparisons`. Add, for example, `comparisons: [{arm: new, against: old}]`."
+            )
+        apply_gate(self._project, config, scorers)
+        names = [name for scorer in scorers for name in list_comparisons(scorer)]
+        return self._list_results(self.invocation.locate("compared", names), "summary.json")
+
+    @_exiting
     def checked_results(self, wildcards: object) -> list[str]:
         """`check` is for CI: it buys nothing, and `unvalidated` does not open the gate for it."""
-        scorers = choose_scorers(self._project, self.invocation.config)
-        judged = [scorer for scorer in scorers if isinstance(scorer, JudgeScorer)]
-        coded = [scorer for scorer in scorers if isinstance(scorer, CodeScorer) and scorer.thresholds]
-        if not judged and not coded:
-            raise InputError("There is nothing to check: add a judge scorer, or `thresholds` to a code scorer.")
-        self._apply_gate(judged, lenient=False)
-        located = self._locate("judged", judged) + self._locate("rescored", coded)
-        if unbought := ", ".join(found.build.name for found in located if found.buys):
-            raise StoreError(f"`check` buys nothing, and {unbought} lacks verdicts. Run `judged_runs` first.")
+        config = self.invocation.config
+        builds = list_checked(self._project, config, scorers := choose_scorers(self._project, config))
+        apply_gate(self._project, config, scorers, lenient=False)
+        located = [found for kind, name in sorted(builds) for found in self.invocation.locate(kind, [name])]
+        if unbought := [found.build for found in located if found.buys]:
+            targets = {"comparisons" if build.kind == "compared" else "judged_runs" for build in unbought}
+            raise StoreError(
+                f"`check` buys nothing, and {', '.join(build.name for build in unbought)} lacks verdicts. "
+                f"Run `snakemake {' '.join(sorted(targets))} --cores 8` first."
+            )
         return self._list_results(located, "summary.json")
 
     # Stages
@@ -139,8 +149,8 @@ class Graph:
         return find_stages
 
     def _find(self, kind: str, name: str) -> Located:
-        if (kind, name) not in self.invocation.located and kind == "judged":  # a result was asked for by its path
-            self._apply_gate([load_scorer(self._project, name)], lenient=True)
+        if (kind, name) not in self.invocation.located and kind in ("judged", "compared"):  # asked for by its path
+            apply_gate(self._project, self.invocation.config, [load_scorer(self._project, name.partition("@")[0])])
         return self.invocation.locate(kind, [name])[0]
 
     def _find_owner(self, set_id: str) -> Build:
@@ -159,17 +169,6 @@ class Graph:
                 f"rejudge: no scorer of `kind: {name}` is chosen. Start with `rejudge import` and `rejudge new-scorer`."
             )
         return scorers
-
-    def _apply_gate(self, scorers: Sequence[Scorer], lenient: bool) -> None:
-        refusals, config = [], self.invocation.config
-        for scorer in scorers:
-            if isinstance(scorer, JudgeScorer) and not (lenient and config.allows_unvalidated(scorer.scorer_id)):
-                refusals += examine(self._project, scorer).describe_refusal(scorer)
-        if refusals:
-            way_out = (
-                "To run it anyway, with every output labelled, pass `--config unvalidated=true` (`--unvalidated`)."
-            )
-            raise GateError("\n".join([*refusals, way_out if lenient else "`check` accepts validated judges only."]))
 
     def _locate(self, kind: str, scorers: Sequence[Scorer]) -> list[Located]:
         reference_id = self.invocation.config.reference_id if kind == "rescored" else None

@@ -62,12 +62,11 @@ class Invocation:
                 write_plan(build.plan, plan)
             purchase = locks.find_purchase(build.pass_folder, lambda at: locks.holds_verdicts(at, self._previews.store))
             buys, notes = self._previews.add(build, is_stored=bool(purchase))
+            shards = 1 if build.has_looks else self.config.shards  # a look needs all its verdicts
         else:
-            buys, root = False, self.project.root
+            buys, shards, root = False, 0, self.project.root
             purchase = locks.find_purchase(build.pass_folder, lambda at: locks.holds_files(at / build.table_id, root))
-        stages = build.locate(
-            purchase if purchase and not buys else locks.name_purchase(build.pass_folder, self.config.shards)
-        )
+        stages = build.locate(purchase if purchase and not buys else locks.name_purchase(build.pass_folder, shards))
         is_current = is_published(self.project, build.kind, build.results, stages)
         if is_current and isinstance(build, JudgeBuild):
             self._find_damage(stages)
@@ -75,9 +74,8 @@ class Invocation:
             notes[:0] = ["nothing changed." if is_current else describe_changes(build), *build.list_notes()]
         point_at(build.folder / POINTER, build.results, stages, is_current)
         if self._launch.runs_jobs:
-            write_atomically(
-                build.folder / SETTINGS, dump_json({"invocation": self._id, "config": self.config.document})
-            )
+            settings = {"invocation": self._id, "has_looks": build.has_looks, "config": self.config.document}
+            write_atomically(build.folder / SETTINGS, dump_json(settings))
         return Located(build, stages, buys, is_current)
 
     def _find_damage(self, stages: Stages) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from rejudge.display import tell
+from rejudge.display import say, tell
 from rejudge.errors import RejudgeError
 from rejudge.files import dump_json, write_atomically, write_folder
 from rejudge.inputs.project import Project
@@ -36,8 +36,8 @@ def read_verdicts(job: Job, table: Path) -> None:
     from rejudge.workflow.locks import PLAN, read_verdict_names
 
     build = job.open_judge_build(table)
-    names = read_verdict_names(table.parents[1])
-    read_judgements(build.plan, Store(job.project.verdicts), build.pass_folder / PLAN, names).save(table)
+    names, items = read_verdict_names(table.parents[1]), [*build.list_looks()][-1] if build.has_looks else None
+    read_judgements(build.plan, Store(job.project.verdicts), build.pass_folder / PLAN, names, items).save(table)
 
 
 def score_with_code(job: Job, table: Path, lock: Path) -> None:
@@ -69,7 +69,8 @@ def render_report(job: Job, table: Path, summary: Path, page: Path) -> None:
     write_atomically(page, job.open_build(page).render(Judgements.load(table), json.loads(summary.read_bytes())))
 
 
-def publish(job: Job, table: Path, summary: Path, page: Path | None = None) -> None:
+def publish(job: Job, table: Path, summary: Path, *others: Path) -> None:
+    page = next((path for path in others if path.suffix == ".html"), None)
     publishing.publish(job.project, job.kind, job.results, Stages(table, summary, page))
     remove_old_stages(job.project.builds(job.kind, job.name), (page or summary).parent)
 
@@ -82,9 +83,14 @@ def publish_run(job: Job, files: Path, target: Path) -> None:
 
 
 def check(job: Job, *summaries: Path) -> None:
-    from rejudge.workflow.checking import check_results
+    from rejudge.decide.checks import format_checks
+    from rejudge.workflow.checking import read_checks
 
-    check_results(job.project, summaries, job.log)
+    checks = read_checks(job.project, summaries)
+    job.log.append(format_checks(checks))
+    say(job.log[-1])
+    if failed := sum(bool(check.exit_code) for check in checks):
+        raise RejudgeError(f"{failed} of the checks failed.")
 
 
 _STAGES: list[Callable[..., None]] = [

@@ -1,18 +1,18 @@
 """The build behind `judged_runs`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rejudge.audit.ratings import attach_ratings, hash_sheets, load_sheets
-from rejudge.gate.gate import examine
+from rejudge.audit.ratings import Audit, attach_ratings, hash_sheets, load_sheets
+from rejudge.gate.gate import GateOutcome, examine
 from rejudge.inputs.config import Config
 from rejudge.inputs.documents import Document
 from rejudge.inputs.folders import list_folder
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import JudgeScorer
 from rejudge.plan.judging_set import load_judging_set
-from rejudge.plan.passes import plan_pass
+from rejudge.plan.passes import Pass, plan_pass
 from rejudge.workflow.build import JudgeBuild, Summarised
 
 if TYPE_CHECKING:
@@ -44,20 +44,25 @@ class JudgedBuild(JudgeBuild):
         return list_folder(self.project.audit(self.name) / "ratings", "[!~]*")
 
     def summarise(self, judgements: "Judgements") -> Summarised:
-        from rejudge.results.flags import flag_scores
-        from rejudge.results.leaderboard import format_summary
-        from rejudge.results.summary import summarise_judged
-        from rejudge.score.derived import render_runs
-        from rejudge.score.scoring import score_arms
-
-        scores = score_arms(judgements, self.gate.status)
-        flags = flag_scores(judgements, self.judging_set, {name: run.models for name, run in self.gate.runs.items()})
-        audit = attach_ratings(self.plan, self._sheets)
-        summary = summarise_judged(self.plan, judgements, scores, flags, self.set_id, self.gate, audit)
-        message = f"{format_summary(summary)}\nReport: {self.results / 'report.html'}"
-        return Summarised(summary, message, render_runs(scores, self.judging_set.runs, summary, flags))
+        found = summarise_pass(self.plan, judgements, self.set_id, self.gate, attach_ratings(self.plan, self._sheets))
+        return replace(found, message=f"{found.message}\nReport: {self.results / 'report.html'}")
 
     def render(self, judgements: "Judgements", summary: Document) -> str:
         from rejudge.report.page import render_report
 
         return render_report(summary, self.plan, judgements)
+
+
+def summarise_pass(
+    plan: Pass, judgements: "Judgements", set_id: str, gate: GateOutcome, audit: Audit | None
+) -> Summarised:
+    from rejudge.results.flags import flag_scores
+    from rejudge.results.leaderboard import format_summary
+    from rejudge.results.summary import summarise_judged
+    from rejudge.score.derived import render_runs
+    from rejudge.score.scoring import score_arms
+
+    scores = score_arms(judgements, gate.status)
+    flags = flag_scores(judgements, plan.judging_set, {name: run.models for name, run in gate.runs.items()})
+    summary = summarise_judged(plan, judgements, scores, flags, set_id, gate, audit)
+    return Summarised(summary, format_summary(summary), render_runs(scores, plan.judging_set.runs, summary, flags))

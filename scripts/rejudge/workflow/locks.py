@@ -3,7 +3,7 @@
 Verdicts cannot be a rule's inputs or outputs: there are too many, and Snakemake deletes outputs before a rerun.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import count
 from pathlib import Path
 
@@ -69,10 +69,15 @@ def holds_files(folder: Path, root: Path) -> bool:
     return lines == list(list_file_hashes(root, [line[:-1].partition(" ")[2] for line in lines]))
 
 
-def read_requests(plan: Path) -> Iterator[tuple[int, int, str]]:
+def read_requests(plan: Path, items: Collection[int] | None = None) -> Iterator[tuple[int, int, str]]:
     """The item, the judge and the hash of each distinct request, from the lines that `score.plans` writes."""
+    chosen, seen = {str(item) for item in items or ()}, set()
     with plan.open() as lines:
         for line in lines:
             item, judge, request, is_first, _ = line.split("\t", 4)
-            if is_first == "1":
+            if items is None:
+                if is_first == "1":
+                    yield int(item), int(judge), request
+            elif item in chosen and request and request not in seen:  # its first line may be another item's
+                seen.add(request)
                 yield int(item), int(judge), request

@@ -1,18 +1,28 @@
 """What a build has to buy, worked out while the graph is built, so that bad settings stop it before any call."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from rejudge.buy.ledger import Ledger
-from rejudge.buy.preview import Line, Preview, format_previews, preview_pass
+from rejudge.buy.preview import Line, Preview, format_previews, preview_pass, sum_lines
+from rejudge.display import format_usd
 from rejudge.errors import StoreError
 from rejudge.inputs.config import Config
 from rejudge.inputs.project import Project
 from rejudge.keyset import KeySet
+from rejudge.plan.passes import Pass
 from rejudge.store.verdicts import Store
 from rejudge.workflow.build import JudgeBuild
 from rejudge.workflow.locks import PLAN, read_requests
+
+
+def refuse_missing(plan: Pass, preview: Preview) -> None:
+    if preview.missing:
+        count = sum(line.calls - line.stored for line in preview.lines.values())
+        head = f"{plan.scorer.path}: `no_calls` is set, and {count:,} verdicts are missing, among them:"
+        raise StoreError("\n  ".join([head, *preview.missing]) + "\nFetch them from git, or buy them without it.")
 
 
 @dataclass
@@ -38,33 +48,43 @@ class Previews:
 
     def add(self, build: JudgeBuild, is_stored: bool) -> tuple[bool, list[str]]:
         """Whether the build has calls to make, and the notes under its rows, for the caller to add to."""
-        items = range(len(build.judging_set.items))
-        firsts = {} if is_stored else self._find_first_missing(build)
+        if is_stored and not (self.is_shown or self.config.retry_unparsed):
+            return False, []
+        for items in build.list_looks():
+            requests = partial(read_requests, build.pass_folder / PLAN, items if build.has_looks else None)
+            if firsts := {} if is_stored else self._find_first_missing(requests()):
+                break
         if firsts or self.config.retry_unparsed:
             is_whole = self.is_shown or self.config.no_calls or self.config.retry_unparsed
-            chosen = items if is_whole else sorted(set(firsts.values()))
-            preview = preview_pass(build.plan, self.config, self._ledger, self._bought, items=chosen)
-            self._refuse_missing(build, preview)
+            preview = self.add_look(build.name, build.plan, items if is_whole else sorted(set(firsts.values())))
         else:
-            counts = Counter(judge for _, judge, _ in read_requests(build.pass_folder / PLAN)) if self.is_shown else {}
-            judges = enumerate(build.plan.judges)
-            preview = Preview({judge.name: Line(counts.get(n, 0), counts.get(n, 0)) for n, judge in judges})
-        self._shown.append((build.name, preview))
+            counts = Counter(judge for _, judge, _ in requests()) if self.is_shown else Counter()
+            preview = Preview({judge.name: Line(counts[n], counts[n]) for n, judge in enumerate(build.plan.judges)})
+            self._shown.append((build.name, preview))
         return bool(firsts or (preview.retries and not self.config.no_calls)), preview.notes
 
-    def _find_first_missing(self, build: JudgeBuild) -> dict[int, int]:
+    def add_look(self, name: str, plan: Pass, items: Sequence[int]) -> Preview:
+        """Of some items, or of all."""
+        preview = preview_pass(plan, self.config, self._ledger, self._bought, items)
+        refuse_missing(plan, preview)
+        if self.is_shown and not self.config.no_calls and len(items) < len(plan.judging_set.items):
+            most = sum_lines(list(preview_pass(plan, self.config, self._ledger, KeySet()).lines.values()))
+            preview.notes.append(
+                f"these rows are the next look, at {len(items):,} of {len(plan.judging_set.items):,} items. "
+                f"At most, if no look decides, it buys {most.to_buy:,} calls: "
+                f"{format_usd(most.expected_usd)} expected, {format_usd(most.worst_usd)} at worst."
+            )
+        self._shown.append((name, preview))
+        return preview
+
+    def _find_first_missing(self, requests: Iterable[tuple[int, int, str]]) -> dict[int, int]:
         """By judge, the first item on which it lacks a verdict."""
         firsts: dict[int, int] = {}
-        for item, judge, request in read_requests(build.pass_folder / PLAN):
-            if judge not in firsts and request not in self.store:
+        store = self.store
+        for item, judge, request in requests:
+            if judge not in firsts and request not in store:
                 firsts[judge] = item
         return firsts
-
-    def _refuse_missing(self, build: JudgeBuild, preview: Preview) -> None:
-        if preview.missing:
-            count = sum(line.calls - line.stored for line in preview.lines.values())
-            head = f"{build.scorer.path}: `no_calls` is set, and {count:,} verdicts are missing, among them:"
-            raise StoreError("\n  ".join([head, *preview.missing]) + "\nFetch them from git, or buy them without it.")
 
     def format(self) -> str:
         return format_previews(self._shown, self.config, sum(self._ledger.in_batches.values())) if self._shown else ""

@@ -10,7 +10,7 @@ from rejudge.files import remove_others, write_atomically
 from rejudge.inputs.project import Project
 from rejudge.workflow.stages import Stages
 
-PAGES = {"judged": "report.html", "validation": "calibration.html"}
+PAGES = {"judged": "report.html", "compared": "report.html", "validation": "calibration.html"}
 _MARK = (
     '<p id="out-of-date" role="alert" style="margin:0;padding:1em;background:#a4161a;color:#fff;font-weight:bold">'
     "This report is out of date: its inputs have changed, and the build that would replace it has not finished.</p>"
@@ -40,6 +40,8 @@ def publish(project: Project, kind: str, results: Path, stages: Stages) -> None:
     for target in sorted(copies, key=lambda target: target.name == "origin.json"):
         write_atomically(target, copies[target].read_bytes())
     remove_others(results, copies)
+    if kind == "compared":  # a project's own .gitignore may not know this folder
+        write_atomically(results.with_name(".gitignore"), "*\n")
 
 
 def is_published(project: Project, kind: str, results: Path, stages: Stages) -> bool:

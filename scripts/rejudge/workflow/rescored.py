@@ -1,11 +1,13 @@
 """The build behind `rescored_runs`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rejudge.gate.measuring import load_labels_for_code, measure_code
 from rejudge.hashing import hash_value
 from rejudge.inputs.config import Config
 from rejudge.inputs.project import Project
+from rejudge.inputs.runs import Run
 from rejudge.inputs.scorer import CodeScorer
 from rejudge.plan.judging_set import load_judging_set
 from rejudge.score.code import score_with_code
@@ -25,10 +27,12 @@ class RescoredBuild(Build):
     kind = "rescored"
     scorer: CodeScorer
 
-    def __init__(self, project: Project, config: Config, scorer: CodeScorer, name: str) -> None:
+    def __init__(
+        self, project: Project, config: Config, scorer: CodeScorer, name: str, runs: Sequence[Run] | None = None
+    ) -> None:
         super().__init__(project, config, scorer, name)
-        self._reference_id = name.partition("@")[2] or scorer.reference_id
-        self.judging_set = load_judging_set(project, scorer, config, self._reference_id)
+        self._reference_id = (config.reference_id if runs else name.partition("@")[2]) or scorer.reference_id
+        self.judging_set = load_judging_set(project, scorer, config, self._reference_id, runs)
         texts = self.judging_set.hash_texts()
         self.manifest = {
             **{key: texts[key] for key in ("items", "arms")},

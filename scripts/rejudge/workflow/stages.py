@@ -15,7 +15,7 @@ _KEPT = 3  # folders of each stage, so that going back a step or two rebuilds no
 # The code behind each stage, beside that of the stages before it. Snakemake does not see edits to imported code.
 PLAN_CODE = ("hashing.py", "inputs", "modes", "plan")
 TABLE_CODE = ("files.py", "store", "score", "workflow")
-SUMMARY_CODE = ("display.py", "errors.py", "stats", "gate", "audit", "results")
+SUMMARY_CODE = ("display.py", "errors.py", "stats", "gate", "audit", "results", "decide")
 REPORT_CODE = ("report",)
 
 

@@ -1,0 +1,1 @@
+"""Decisions: may one arm replace another, and which is best, on no more items than that takes."""
