@@ -47,9 +47,9 @@ def test_wins_are_shared_and_a_winless_arm_is_finite_and_flagged(study, mode, wo
     study.build()
     arms = study.summary()["arms"]
     assert [arms[arm]["mean"] for arm in "abc"] == won and "winless" in arms["c"]["flags"]
-    assert (
-        arms["a"]["strength"] == arms["b"]["strength"] and -5 < arms["c"]["strength"]["ci"][0] < 0 < arms["c"]["ci"][1]
-    )
+    weakest = arms["c"]["strength"]
+    assert arms["a"]["strength"] == arms["b"]["strength"] and arms["c"]["ci"][1] > 0
+    assert weakest["ci"][0] is None and -5 < weakest["value"] < weakest["ci"][1] - 0.5, "open below, and wide above"
 
 
 def test_a_judge_that_always_says_1_gives_even_rates_and_fails_the_position_check(study, server):

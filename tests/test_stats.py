@@ -1,19 +1,16 @@
 """Statistics against independent libraries and simulated truth."""
 
-from itertools import combinations
-
 import choix
 import numpy as np
 import pytest
-from ppi_py import ppi_mean_ci, ppi_mean_pointestimate
 from rejudge.stats.agreement import count_confusion, kappa, kendall_tau, spearman
-from rejudge.stats.bradley_terry import find_components, fit_strengths
+from rejudge.stats.bradley_terry import estimate_strengths, find_components
+from rejudge.stats.intervals import estimate_differences, estimate_means
 from rejudge.stats.length import control_for_length
-from rejudge.stats.paired import adjust_holm, compare_paired
-from rejudge.stats.ppi import correct_mean, rank_corrected
-from rejudge.stats.ranks import find_rank_ranges
-from rejudge.stats.resampling import estimate_means
-from rejudge.stats.win_rates import adjust_for_opponents
+from rejudge.stats.paired import adjust_holm, compare_pair
+from rejudge.stats.ranks import find_ranks
+from rejudge.stats.sample import Sample
+from rejudge.stats.wins import Wins, adjust_wins, count_meetings, find_offsets
 from scipy import stats
 from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.inter_rater import cohens_kappa
@@ -36,6 +33,28 @@ def play(random, effects, items, fraction=1.0):
     first = seen[:, :, None] - seen[:, None, :] + random.normal(0, 0.7, (items, arms, arms)) > 0
     judged = (random.rand(items, arms, arms).argsort(0) < items * fraction) & np.triu(np.ones((arms, arms), bool), 1)
     return (first & judged) + (~first & judged).transpose(0, 2, 1) * 1.0
+
+
+def list_wins(table):
+    cells = np.nonzero(table)
+    return Wins(*cells, table[cells], *table.shape[:2])
+
+
+def fit_strengths(table, groups, resamples=1000):
+    return estimate_strengths(list_wins(table), groups, resamples)
+
+
+def sample_sparsely(table):
+    wins, played = list_wins(table), table.sum(1) + table.sum(2) > 0
+    return Sample(adjust_wins(wins), np.arange(len(table)), (0, 1), played=played, offsets=find_offsets(wins))
+
+
+def find_rank_ranges(values, groups):
+    return find_ranks(Sample(values, groups)).ranges
+
+
+def compare_paired(one, other, groups):
+    return compare_pair(Sample(np.column_stack([one, other]), groups), 0, 1)
 
 
 def true_win_rates(effects):
@@ -149,7 +168,8 @@ def test_agreement_measures_match_scipy_and_statsmodels(random):
 
 def test_with_all_pairs_the_adjusted_values_are_the_raw_shares(random):
     wins = play(random, np.zeros(5), 9)
-    assert adjust_for_opponents(wins) == pytest.approx(wins.sum(2) / 4)
+    assert adjust_wins(list_wins(wins)) == pytest.approx(wins.sum(2) / 4)
+    assert find_offsets(list_wins(wins)) == pytest.approx(0)
 
 
 def test_a_quarter_of_the_pairs_costs_little_accuracy_and_stays_valid(random):
@@ -157,17 +177,20 @@ def test_a_quarter_of_the_pairs_costs_little_accuracy_and_stays_valid(random):
     for _ in range(100):
         truth = true_win_rates(effects := random.normal(0, 0.6, 30))
         for fraction in errors:
-            values = adjust_for_opponents(wins := play(random, effects, 200, fraction))
+            values = (sample := sample_sparsely(wins := play(random, effects, 200, fraction))).values
             errors[fraction].append(values.mean(0) - truth)
         assert values.mean(0) == pytest.approx(wins.sum((0, 2)) / 50 / 29)
-        covered.append(covers(estimate_means(values, np.arange(200))[1], truth))
+        covered.append(covers(sample.estimate_means()[1], truth))
     assert np.std(errors[0.25]) <= 1.3 * np.std(errors[1.0]) and 0.93 <= np.mean(covered) <= 0.97
 
 
-def test_sparse_pairs_do_not_separate_equal_arms(random):
-    tables = [adjust_for_opponents(play(random, np.zeros(12), 80, 0.25)) for _ in range(400)]
-    assert np.mean([(find_rank_ranges(values, np.arange(80)) != [1, 12]).any() for values in tables]) <= 0.06
-    assert np.mean([compare_paired(*values.T[:2], np.arange(80)).p <= 0.05 for values in tables]) <= 0.07
+@pytest.mark.parametrize(("arms", "items", "games"), [(12, 80, 20), (2, 200, 10), (4, 40, 2), (8, 60, 3)])
+def test_sparse_pairs_do_not_separate_equal_arms(random, long, arms, items, games):
+    trials = range(2000 if long else 400 if arms > 8 else 200)
+    samples = [sample_sparsely(play(random, np.zeros(arms), items, games / items)) for _ in trials]
+    assert np.mean([find_ranks(sample).beats.any() for sample in samples]) <= 0.06
+    if long or arms > 8:
+        assert np.mean([compare_pair(sample, 0, 1).p <= 0.05 for sample in samples]) <= 0.07
 
 
 def test_length_control_removes_a_planted_length_bias(random):
@@ -181,38 +204,92 @@ def test_length_control_removes_a_planted_length_bias(random):
     )
 
 
-def audit(random, truth, bias, items=200, rated=40):
-    people = truth + random.normal(0, 0.8, (items, len(truth)))
-    judged = people + bias + random.normal(0, 0.5, people.shape)
-    people[rated:] = np.nan
-    return judged, people
+# Awkward scores
+
+NEAR_THE_TOP = [
+    *(([0, 1], [1 - rate, rate], scale) for rate in (0.95, 0.97, 0.99) for scale in ((0, 1), None)),
+    ([0, 100], [0.03, 0.97], None),
+    ([0, 1], [0.97, 0.03], (0, 1)),
+    ([1, 4, 5], [0.03, 0.07, 0.9], (1, 5)),
+    ([1, 4.5, 4.75, 5], [0.03, 0.07, 0.4, 0.5], (1, 5)),
+    ([1, 3, 5], [0.04, 0.95, 0.01], (1, 5)),
+]
 
 
-def test_the_corrected_mean_agrees_with_ppi_python(random):
-    judged, people = (table[:, 0] for table in audit(random, np.array([3.0]), 0.5))
-    mean, ends = correct_mean(judged, people, np.arange(200), (1, 5))
-    assert mean == pytest.approx(ppi_mean_pointestimate(people[:40], judged[:40], judged[40:])[0])
-    reference = np.ravel(ppi_mean_ci(people[:40], judged[:40], judged[40:], alpha=0.05))
-    assert np.ptp(ends) / np.ptp(reference) == pytest.approx(
-        stats.t.ppf(0.975, 39) / 1.96 * np.sqrt(40 / 39), rel=0.005
-    )
+@pytest.mark.parametrize("items", [20, 50, 100])
+def test_intervals_cover_near_an_end_of_the_scale_and_where_scores_pile_up(random, items):
+    for levels, chances, scale in NEAR_THE_TOP:
+        values, groups = random.choice(np.array(levels, float), (items, 1000), p=chances), np.arange(items)
+        ends = estimate_means(values, groups, scale)[1]
+        assert covers(ends, np.dot(levels, chances)).mean() >= 0.93 and np.ptp(ends, axis=1).min() > 0
+        steady = np.full_like(values, levels[np.argmax(chances)])
+        ends = estimate_differences(values, steady, groups, scale)[1]
+        assert covers(ends, np.dot(levels, chances) - steady[0, 0]).mean() >= 0.93
 
 
-def test_corrected_intervals_cover_where_raw_ones_miss(random):
-    judged, people = audit(random, np.full(2000, 3.0), 0.5)
-    corrected = np.array(
-        [correct_mean(*pair, np.arange(200), (1, 5))[1] for pair in zip(judged.T, people.T, strict=True)]
-    )
-    assert covers(corrected, 3).mean() >= 0.92 and covers(estimate_means(judged, np.arange(200))[1], 3).mean() < 0.01
+def test_pass_rates_get_clopper_and_pearson_s_interval():
+    passes = [0, 1, 3, 15, 19, 20]
+    ends = estimate_means(1.0 * (np.arange(20)[:, None] < passes), np.arange(20))[1]
+    assert ends == pytest.approx(np.array([stats.binomtest(k, 20).proportion_ci() for k in passes]), abs=1e-6)
 
 
-def test_corrected_ranks_do_not_separate_equal_arms_that_a_judge_tells_apart(random):
-    audits = [audit(random, np.full(10, 3.0), np.linspace(0, 1, 10), 100, 30) for _ in range(300)]
-    assert np.mean([(rank_corrected(*pair, np.arange(100)) != [1, 10]).any() for pair in audits]) <= 0.06
-    apart = rank_corrected(*audit(random, np.array([4.0, 3, 2]), np.array([0, 0, 3])), np.arange(200))
-    assert all(apart[a, 1] < apart[b, 0] for a, b in combinations(range(3), 2))
+@pytest.mark.parametrize("items", [20, 50, 200])
+def test_ordinary_intervals_are_within_12_percent_of_student_s(random, items):
+    for chances in ([0.2] * 5, [0, 0.05, 0.2, 0.5, 0.25], [0.03, 0.05, 0.12, 0.3, 0.5], [0.3, 0, 0, 0, 0.7]):
+        values = random.choice(np.arange(1.0, 6), (items, 300), p=chances)
+        student = np.diff(stats.ttest_1samp(values, 0).confidence_interval(), axis=0)
+        assert np.ptp(estimate_means(values, np.arange(items), (1, 5))[1], axis=1).mean() <= 1.12 * student.mean()
 
 
-def test_labels_that_never_vary_do_not_give_an_exact_answer():
-    mean, ends = correct_mean(np.zeros(100), np.where(np.arange(100) < 30, 0, np.nan), np.arange(100), (0, 1))
-    assert mean == 0 and ends == pytest.approx(stats.binomtest(0, 30).proportion_ci())
+@pytest.mark.parametrize("sizes", [[20] * 2, [20] * 3, [10] * 5, [60, 5, 5], [80] + [2] * 10, [*range(1, 11)] * 2])
+def test_intervals_cover_with_few_or_unequal_groups(random, sizes):
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    noise = random.normal(size=(len(sizes), 1000))[groups] + random.normal(size=(len(groups), 1000))
+    assert covers(estimate_means(noise, groups)[1], 0).mean() >= 0.93
+    assert covers(estimate_means(1.0 * (noise > -2), groups, (0, 1))[1], stats.norm.cdf(2**0.5)).mean() >= 0.93
+
+
+def test_strength_intervals_cover_arms_that_rarely_win_and_three_groups(random):
+    truth, covered = np.linspace(1.5, -1.5, 8), []
+    for _ in range(40):
+        winners = random.choice(8, 40, p=np.exp(truth) / np.exp(truth).sum())
+        wins = np.eye(8)[winners][:, :, None] * (1 - np.eye(8))
+        fitted = [fit_strengths(wins, groups, 100) for groups in (np.arange(40), np.arange(40) % 3)]
+        assert (np.isinf(fitted[0].ends[:, 0]) == ~wins.any((0, 2))).all()
+        covered.append([covers(one.ends, truth) for one in fitted])
+    assert np.mean(covered, (0, 2)).min() >= 0.93 and np.mean(covered, 0)[0, -3:].min() >= 0.93
+
+
+def test_two_losers_of_a_pick_did_not_meet():
+    picks = np.eye(3)[[0, 0, 1]][:, :, None] * (1 - np.eye(3))
+    shared = np.array([[[0, 0.5, 1], [0.5, 0, 1], [0, 0, 0]]])
+    ahead, level = count_meetings(list_wins(np.concatenate([picks, shared])))
+    assert ahead.tolist() == [[0, 2, 3], [1, 0, 2], [0, 0, 0]] and level.tolist() == [[0, 1, 0], [1, 0, 0], [0, 0, 0]]
+
+
+def test_an_arm_that_is_usually_better_and_rarely_far_worse_is_not_found_better(random):
+    found = []
+    for _ in range(200):  # both have the mean 4.88
+        values = np.column_stack([random.choice([5, 1.0], 50, p=[0.97, 0.03]), random.choice([5, 4.76], 50)])
+        found.append(find_ranks(Sample(values, np.arange(50), (1, 5))).beats.any())
+    assert np.mean(found) <= 0.06
+
+
+def hide(values, missing, scale=(1, 5)):
+    seen, low, high = (np.where(missing, end, values) for end in (np.nan, *scale))
+    return Sample(seen, np.arange(len(values)), scale, low, high)
+
+
+def test_scores_that_are_missing_for_a_reason_make_no_finding(random):
+    for _ in range(20):
+        values = random.normal([4.2, 4, 2], 0.3, (100, 3))
+        values[:9, 0] = 1
+        ranks = find_ranks(hide(values, np.arange(100)[:, None] < [9, 9, 9]))
+        assert ranks.ranges.tolist() == [[1, 2], [1, 2], [3, 3]] and not ranks.depends_on_missing[2]
+    assert ranks.depends_on_missing.tolist() == [True, True, False]
+
+
+def test_rankings_that_are_shown_together_share_the_error(random):
+    slices = [[Sample(random.normal(size=(20, 3)), np.arange(20)) for _ in range(8)] for _ in range(60)]
+    alone, shared = (np.mean([any(find_ranks(s, n).beats.any() for s in own) for own in slices]) for n in (1, 8))
+    assert shared <= 0.06 and alone > 0.15

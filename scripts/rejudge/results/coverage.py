@@ -1,26 +1,43 @@
 """How much of a pass was scored, and whether that is enough."""
 
-import numpy as np
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
 
 from rejudge.errors import RejudgeError, name_some
 from rejudge.score.accounts import describe_unparsed
 from rejudge.score.judgements import Judgements
-from rejudge.score.scoring import list_main_rows
-from rejudge.score.table import Scores
 
 _LEAST_COVERAGE = 0.9
 
 
-def require_coverage(judgements: Judgements, scores: Scores, origin: object) -> float:
+@dataclass(frozen=True)
+class Coverage:
     """The share of the items, or of the pairs, that parsed for all judges."""
-    units = list_main_rows(judgements).select("unit", "counts").unique()
+
+    overall: float
+    by_arm: Mapping[str, float]
+
+
+def require_coverage(judgements: Judgements, main: pl.DataFrame, origin: object) -> Coverage:
+    """`main` is from `list_main_rows`. One arm's pairs are a small share of all, so each arm is held to it too."""
+    own = main.select("arm", "unit", "counts").unique()
+    units = own.select("unit", "counts").unique()
     planned, covered = units.height, int(units["counts"].sum())
-    unscored = np.array(scores.counts) == 0
-    if covered >= _LEAST_COVERAGE * planned - 1e-9 and not unscored.any():
-        return covered / planned
-    unit = "items" if judgements.scoring.scored_together == "item" else "pairs" if scores.wins else "outputs"
-    arms = [arm for arm, none in zip(scores.arms, unscored, strict=True) if none and covered]
-    shortfall = f"No {unit} of {name_some(arms)} did" if arms else f"The least coverage is {_LEAST_COVERAGE:.0%}"
+    shares = own.group_by("arm").agg(pl.col("counts").mean()).sort("arm")
+    by_arm = {judgements.arms[arm]: share for arm, share in shares.rows()}
+    short = {arm: share for arm, share in by_arm.items() if share < _LEAST_COVERAGE - 1e-9}
+    if covered >= _LEAST_COVERAGE * planned - 1e-9 and not short:
+        return Coverage(covered / planned, by_arm)
+    scoring = judgements.scoring
+    unit = "items" if scoring.scored_together == "item" else "pairs" if scoring.counts_wins else "outputs"
+    shortfall = f"The least coverage is {_LEAST_COVERAGE:.0%}"
+    if covered and (unscored := [arm for arm, share in short.items() if not share]):
+        shortfall = f"No {unit} of {name_some(unscored)} did"
+    elif len(set(by_arm.values())) > 1:
+        worst = sorted(short, key=lambda arm: short[arm])
+        shortfall += f", for each arm too: {name_some(f'{arm} has {short[arm]:.1%}' for arm in worst)}"
     remedy = "Ask just those again with `--config retry_unparsed=true`, or change the model or the prompt."
     head = f"{origin}: {covered:,} of {planned:,} {unit} parsed for all judges. {shortfall}."
     raise RejudgeError("\n".join([head, *describe_unparsed(judgements), remedy]))

@@ -1,9 +1,11 @@
 """A ranking as text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 
 from rejudge.display import format_interval, format_number, format_rank, format_table
+from rejudge.errors import name_some
 from rejudge.inputs.documents import Document
+from rejudge.results.meanings import describe_scope, explain_flags
 from rejudge.score.table import UNVALIDATED
 
 
@@ -27,6 +29,9 @@ def format_ranking(arms: Document, primary: str, more: dict[str, Callable[[str],
     for key, inner in (("strength", "value"), ("corrected", "mean")):
         if any(key in found for found in arms.values()):
             columns[key] = lambda arm, key=key, inner=inner: _format_estimate(arms[arm].get(key), inner)  # type: ignore[misc]
+    if tries := min({len(found.get("pass_at", ())) for found in arms.values()} - {0, 1}, default=0):
+        columns[f"any of {tries} pass"] = lambda arm: format_number(arms[arm]["pass_at"].get(str(tries)))
+        columns[f"all {tries} pass"] = lambda arm: format_number(arms[arm]["pass_all"].get(str(tries)))
     columns |= more or {}
     if any(found["flags"] for found in arms.values()):
         columns["flags"] = lambda arm: ", ".join(arms[arm]["flags"])
@@ -50,10 +55,18 @@ def list_caveats(summary: Document) -> list[str]:
     gaps = (summary.get("validation") or {}).get("not_covered", ())
     audited = summary.get("audit", {}).get("judges", {})
     return [
-        *(f"Warning: {warning}" for warning in summary.get("warnings", ())),
+        *filter(None, [describe_scope(summary)]),
+        *(f"Warning: {warning}" for warning in (*summary.get("warnings", ()), *explain_flags(summary))),
         *(f"Not covered by the validation. {gap}" for gap in gaps),
         *(f"Audit of `{name}`: {found['verdict']} ({format_agreement(found)})." for name, found in audited.items()),
+        *_explain_withheld(summary.get("audit", {}).get("why_withheld", {})),
     ]
+
+
+def _explain_withheld(reasons: Mapping[str, str]) -> Iterator[str]:
+    for reason in dict.fromkeys(reasons.values()):
+        arms = name_some(arm for arm, own in reasons.items() if own == reason)
+        yield f"The corrected mean of {arms} is withheld. {reason}"
 
 
 def format_agreement(found: Document) -> str:

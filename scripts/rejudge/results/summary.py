@@ -1,28 +1,78 @@
 """summary.json"""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from rejudge.audit.findings import DOES_NOT_HOLD, find_in_audit
+from rejudge.audit.findings import DOES_NOT_HOLD, AuditFindings, audit_scores
 from rejudge.audit.ratings import Audit
-from rejudge.errors import RejudgeError, name_some
-from rejudge.files import round_floats
-from rejudge.gate.gate import Standing, find_gaps
+from rejudge.errors import name_some
+from rejudge.gate.gate import GateOutcome
 from rejudge.inputs.documents import Document
 from rejudge.inputs.scorer import CodeScorer
 from rejudge.plan.judging_set import JudgingSet
 from rejudge.plan.passes import Pass
-from rejudge.results.controls import describe_controls, warn_of_controls
+from rejudge.results.arms import Arm, describe_arms
+from rejudge.results.controls import Controls, measure_controls, warn_of_controls
 from rejudge.results.coverage import require_coverage
-from rejudge.results.flags import Flags
-from rejudge.results.ranking import check_robustness, rank_arms
-from rejudge.score.accounts import count_calls, describe_unparsed
+from rejudge.results.flags import Flags, flag_outputs
+from rejudge.results.pairs import Pair, list_pairs
+from rejudge.results.ranking import Estimate, rank_scores, slice_scores
+from rejudge.results.records import INLINED, OPTIONAL, to_json
+from rejudge.results.robustness import Robustness, measure_robustness
+from rejudge.results.strengths import measure_strengths
+from rejudge.results.tries import measure_passes
+from rejudge.score.accounts import Account, count_calls, describe_unparsed
 from rejudge.score.judgements import Judgements
+from rejudge.score.scoring import list_main_rows
 from rejudge.score.table import Scores
-from rejudge.stats.bradley_terry import estimate_strengths, find_components
-from rejudge.stats.wins import Wins
 
-_FROM_A_RUN = ("run_id", "dataset_id", "metric", "value", "ci", "chance", "ceiling", "items", "length_bias")
+_FEWEST_GROUPS = 6  # with fewer, no flip of signs is rare enough to separate two arms
+
+
+@dataclass(frozen=True)
+class Items:
+    total: int  # that every arm has an output for
+    scored: int
+    skipped: Sequence[str] | None = field(default=None, metadata=OPTIONAL)
+
+
+@dataclass(frozen=True)
+class Calls:
+    total: int
+    unparsed: int
+
+
+@dataclass(frozen=True)
+class JudgeRecord:
+    family: str
+    settings: Document = field(metadata=INLINED)
+    account: Account = field(metadata=INLINED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    scorer_id: str
+    dataset_id: str
+    origin: Mapping[str, object] = field(
+        default_factory=dict, metadata=INLINED
+    )  # the judging set, and the mode or the code metric
+    primary: str
+    status: str
+    items: Items
+    coverage: float | None = field(default=None, metadata=OPTIONAL)
+    coverage_by_arm: Mapping[str, float] | None = field(default=None, metadata=OPTIONAL)
+    calls: Calls | None = field(default=None, metadata=OPTIONAL)
+    cost_usd: float = 0.0
+    warnings: Sequence[str]
+    arms: Mapping[str, Arm]
+    controls: Controls | None = field(default=None, metadata=OPTIONAL)
+    judges: Mapping[str, JudgeRecord] | None = field(default=None, metadata=OPTIONAL)
+    validation: Document | None = field(default=None, metadata=OPTIONAL)
+    audit: Document | None = field(default=None, metadata=OPTIONAL)
+    robustness: Robustness
+    slices: Mapping[str, Mapping[str, Mapping[str, Estimate]]]
+    pairs: Sequence[Pair]
 
 
 def summarise_judged(
@@ -31,115 +81,106 @@ def summarise_judged(
     scores: Scores,
     flags: Flags,
     set_id: str,
-    standing: Standing,
+    gate: GateOutcome,
     audit: Audit | None,
 ) -> Document:
-    coverage = require_coverage(judgements, scores, plan.scorer.path)
+    scorer, main = plan.scorer, list_main_rows(judgements)
+    coverage = require_coverage(judgements, main, scorer.path)
     accounts = {judge.name: count_calls(judgements, judge.name) for judge in plan.judges}
-    scorer, controls, arms = plan.scorer, describe_controls(plan, judgements, scores), rank_arms(scores)
-    summary = {
-        "scorer_id": scorer.scorer_id,
-        "set_id": set_id,
-        "dataset_id": scorer.dataset_id,
-        "mode": scorer.mode,
-        "primary": scores.primary,
-        "status": scores.status,
-        "items": _count_items(plan.judging_set, scores),
-        "coverage": coverage,
-        "calls": {
-            "total": sum(account.calls for account in accounts.values()),
-            "unparsed": sum(sum(account.unparsed.values()) for account in accounts.values()),
-        },
-        "cost_usd": sum((account.cost_usd for account in accounts.values()), 0.0),
-        "warnings": [*describe_unparsed(judgements), *warn_of_controls(plan, judgements, controls)],
-        "arms": arms,
-        "controls": controls,
-        "judges": {j.name: {"family": j.family, **j.settings(), **asdict(accounts[j.name])} for j in plan.judges},
-        "validation": {
-            "runs": {name: {key: run[key] for key in _FROM_A_RUN} for name, run in standing.runs.items()},
-            "refused": sorted(standing.refusals),
-            "not_covered": find_gaps(scorer, standing.runs, judgements.largest_block),
-        },
-        "robustness": check_robustness(scores),
-    }
-    if scores.wins:
-        _add_strengths(scores, scores.wins, arms, scorer.path)
-    if audit:
-        summary["audit"], gains = find_in_audit(plan, judgements, scores, audit, standing)
-        for arm, gained in gains.items():
-            arms[arm] |= gained
-    _add_flags(summary, flags, standing)
-    rounded: Document = round_floats(summary)
-    return rounded
-
-
-def summarise_code(scorer: CodeScorer, judging_set: JudgingSet, scores: Scores, **details: object) -> Document:
-    summary: Document = round_floats(
-        {
-            "scorer_id": scorer.scorer_id,
-            "dataset_id": scorer.dataset_id,
-            "metric": scorer.metric,
-            **details,
-            "primary": scores.primary,
-            "status": scores.status,
-            "items": _count_items(judging_set, scores),
-            "cost_usd": 0.0,
-            "arms": rank_arms(scores),
-            "robustness": check_robustness(scores),
-        }
-    )
-    return summary
-
-
-def _count_items(judging_set: JudgingSet, scores: Scores) -> Document:
-    skipped = {"skipped": list(judging_set.skipped)} if judging_set.skipped else {}
-    return {"total": len(judging_set.items), "scored": len(scores.item_ids), **skipped}
-
-
-def _add_strengths(scores: Scores, wins: Wins, arms: Document, origin: object) -> None:
-    names, total = scores.arms, wins.total()
-    if len(components := find_components(total + total.T > 0)) > 1:
-        groups = "; ".join(name_some(names[arm] for arm in component) for component in components)
-        raise RejudgeError(
-            f"{origin}: no parsed verdict connects these groups of arms, so they cannot be ranked "
-            f"together: {groups}. Ask again with `--config retry_unparsed=true`."
+    controls = measure_controls(plan, judgements, main, scores)
+    audited = audit_scores(plan, judgements, scores, audit, gate) if audit else None
+    strengths, signs = measure_strengths(scores, scorer.path)
+    shared = _summarise(scorer.scorer_id, plan.judging_set, judgements, scores, flags)
+    arms = {
+        name: replace(
+            arm.flag(*signs.get(name, ()), *_list_doubts(name, controls, audited)),
+            strength=strengths.get(name),
+            audited=audited.arms[name].describe() if audited and name in audited.arms else None,
         )
-    strengths = estimate_strengths(wins, scores.groups)
-    for n, arm in enumerate(names):
-        arms[arm]["strength"] = {"value": strengths.values[n], "ci": strengths.ends[n].tolist()}
-        signs = {
-            "winless": not total[n].any(),
-            "unbeaten": not total[:, n].any(),
-            "strength_from_prior": strengths.unbounded[n],
-        }
-        arms[arm]["flags"] += [flag for flag, holds in signs.items() if holds]
+        for name, arm in shared.arms.items()
+    }
+    warnings = [
+        *describe_unparsed(judgements),
+        *warn_of_controls(plan, judgements, controls),
+        *_warn_of_judges(accounts, gate, audited),
+    ]
+    summary = replace(
+        shared,
+        origin={"set_id": set_id, "mode": scorer.mode},
+        coverage=coverage.overall,
+        coverage_by_arm=coverage.by_arm,
+        calls=Calls(sum(a.calls for a in accounts.values()), sum(sum(a.unparsed.values()) for a in accounts.values())),
+        cost_usd=sum((account.cost_usd for account in accounts.values()), 0.0),
+        warnings=[*warnings, *shared.warnings],
+        arms=arms,
+        controls=controls,
+        judges={judge.name: JudgeRecord(judge.family, judge.settings(), accounts[judge.name]) for judge in plan.judges},
+        validation=gate.describe(scorer, judgements.largest_block),
+        audit=audited.describe() if audited else None,
+    )
+    return dict(to_json(summary))
 
 
-def _add_flags(summary: Document, flags: Flags, standing: Standing) -> None:
-    arms, names = summary["arms"], list(summary["arms"])
+def summarise_code(
+    scorer: CodeScorer,
+    judging_set: JudgingSet,
+    scores: Scores,
+    judgements: Judgements | None = None,
+    **details: object,
+) -> Document:
+    shared = _summarise(scorer.scorer_id, judging_set, judgements, scores, flag_outputs(judging_set))
+    return dict(to_json(replace(shared, origin={"metric": scorer.metric, **details})))
 
-    def flag(name: str, flagged: Sequence[str]) -> None:
-        for arm in flagged:
-            arms[arm]["flags"] = sorted({*arms[arm]["flags"], name})
 
-    flag("contested", summary["controls"]["contested"])
-    for judge, found in summary["controls"]["self_family"].items():
-        flag(f"self_family_{judge}", found["arms"])
-    for (_, arm), raised in flags.items():
-        for name in raised:
-            flag(name, [arm])
-    for judge, run in standing.runs.items():
-        for model, count in summary["judges"][judge]["answered_by"].items():
-            if model not in run["models"]:
-                validated = name_some(run["models"]) or "no named model"
-                summary["warnings"].append(
-                    f"judge `{judge}`: {count:,} verdicts are by {model}; validated was {validated}."
-                )
-    for judge, found in summary.get("audit", {}).get("judges", {}).items():
-        if found["verdict"] == DOES_NOT_HOLD:
-            flag(f"does_not_hold_{judge}", names)
-            summary["warnings"].append(
-                f"judge `{judge}` does not hold: people's audit of these outputs disagrees with it."
-            )
-    if skipped := summary["items"].get("skipped"):
-        summary["warnings"].append(f"{len(skipped):,} items lack an output and were skipped: {name_some(skipped)}.")
+def _summarise(
+    scorer_id: str, judging_set: JudgingSet, judgements: Judgements | None, scores: Scores, flags: Flags
+) -> Summary:
+    """What the summaries of judges and of code have in common."""
+    ranking = rank_scores(scores)
+    return Summary(
+        scorer_id=scorer_id,
+        dataset_id=judging_set.dataset_id,
+        primary=scores.primary,
+        status=scores.status,
+        items=Items(len(judging_set.items), len(scores.item_ids), judging_set.skipped),
+        warnings=list(_warn_of_items(judging_set, scores)),
+        arms=describe_arms(ranking, flags, judging_set.absent, measure_passes(judgements) if judgements else {}),
+        robustness=measure_robustness(scores),
+        slices=slice_scores(scores),
+        pairs=list(list_pairs(scores, ranking)),
+    )
+
+
+def _list_doubts(arm: str, controls: Controls, audited: AuditFindings | None) -> Iterator[str]:
+    if arm in controls.contested:
+        yield "contested"
+    yield from (f"self_family_{judge}" for judge, own in controls.self_family.items() if arm in own.arms)
+    yield from (f"does_not_hold_{judge}" for judge in _list_failed(audited))
+
+
+def _list_failed(audited: AuditFindings | None) -> list[str]:
+    return [name for name, judge in audited.judges.items() if judge.verdict == DOES_NOT_HOLD] if audited else []
+
+
+def _warn_of_judges(accounts: Mapping[str, Account], gate: GateOutcome, audited: AuditFindings | None) -> Iterator[str]:
+    for judge, run in gate.runs.items():
+        for model, count in accounts[judge].answered_by.items():
+            if model not in run.models:
+                validated = name_some(run.models) or "no named model"
+                yield f"judge `{judge}`: {count:,} verdicts are by {model}; validated was {validated}."
+    for judge in _list_failed(audited):
+        yield f"judge `{judge}` does not hold: people's audit of these outputs disagrees with it."
+
+
+def _warn_of_items(judging_set: JudgingSet, scores: Scores) -> Iterator[str]:
+    if skipped := judging_set.skipped:
+        yield f"{len(skipped):,} items lack an output and were skipped: {name_some(skipped)}."
+    named = Counter(scores.group_names)
+    grouped = {item.group for item in judging_set.items}
+    if copies := sum(count - 1 for name, count in named.items() if name and name not in grouped):
+        yield f"{copies:,} items are copies of others, outputs and all. Each set of copies counts as one group."
+    if 1 < (groups := len(set(scores.groups))) < min(_FEWEST_GROUPS, len(scores.item_ids)):
+        yield (
+            f"the items are in only {groups} groups, so the intervals are wide and no arms can be separated. "
+            "Add groups, or remove `group` if its items are independent of each other."
+        )

@@ -35,10 +35,14 @@ def pair_repeats(judgements: Judgements, judge: str, check: str) -> pl.DataFrame
     return rows.filter(check=check).join(first, on=same, suffix="_first", nulls_equal=True)
 
 
-def measure_repeats(judgements: Judgements, judge: str, check: str) -> Repeats:
-    pairs = pair_repeats(judgements, judge, check)
-    changes = pairs.group_by("item_id", "call", "verdict").agg(
+def list_changes(pairs: pl.DataFrame) -> pl.DataFrame:
+    """From `pair_repeats`, each verdict's `change`."""
+    return pairs.group_by("item_id", "call", "verdict").agg(
         change=(pl.col("value") - pl.col("value_first")).abs().max()
     )
+
+
+def measure_repeats(pairs: pl.DataFrame) -> Repeats:
+    changes = list_changes(pairs)
     held, change = changes.select((pl.col("change") == 0).mean().alias("held"), pl.col("change").mean()).row(0)
     return Repeats(held, change, changes["item_id"].n_unique(), changes.height)

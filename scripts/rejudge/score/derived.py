@@ -52,7 +52,7 @@ def _list_rows(scores: Scores, arm: int, flags: Mapping[tuple[str, str], Collect
             extras = {
                 "group": scores.group_names[row],
                 "tags": scores.tags[row],
-                "flags": sorted(flags.get((item_id, scores.arms[arm]), ())),
+                "flags": sorted({*flags.get((item_id, scores.arms[arm]), ())}),
             }
             yield {
                 "item_id": item_id,
@@ -121,4 +121,11 @@ def _tabulate(rows: Mapping[str, Mapping[str, Row]], primary: str, status: str) 
         None if adjusted is None else tables["", primary],
         {name: table for (part, name), table in tables.items() if part == "by_judge"},
         {name: table for (part, name), table in tables.items() if part == "by_dimension"},
+        offsets=None if adjusted is None else _guess_offsets(adjusted, tables["", primary]),
     )
+
+
+def _guess_offsets(adjusted: Floats, observed: Floats) -> Floats:
+    """Rows do not say who met whom, so each item on which an arm played counts alike."""
+    leads = np.nan_to_num(observed - 0.5) / (~np.isnan(observed)).mean(0) - adjusted
+    return np.asarray(leads - leads.mean(0))

@@ -33,11 +33,6 @@ def find_components(linked: Bools) -> list[list[int]]:
     return [list(arms) for arms in sorted(components, key=lambda arms: (-len(arms), arms))]
 
 
-def fit_strengths(wins: Floats, groups: Ints, resamples: int = 1000) -> Strengths:
-    item, winner, loser = np.nonzero(wins)
-    return estimate_strengths(Wins(item, winner, loser, wins[item, winner, loser], *wins.shape[:2]), groups, resamples)
-
-
 def estimate_strengths(wins: Wins, groups: Ints, resamples: int = 1000) -> Strengths:
     """All arms must be connected by games. `groups` has an entry for every item, played or not.
 
@@ -79,7 +74,7 @@ def _bound_by_counts(wins: Wins, groups: Ints, prior: Floats, unbounded: Bools) 
     played = np.unique(wins.item)
     moves = []
     for table in counts:
-        mean, ends = estimate_means(table[played], groups[played], (0, float(sum(counts).max())))
+        mean, ends = estimate_means(table[played], groups[played], (0, float(np.add(*counts).max())))
         fitted = mean + (prior * places).sum(1) / len(played)
         with np.errstate(divide="ignore"):
             moves.append(np.log(ends / fitted[:, None]))

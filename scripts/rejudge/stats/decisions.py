@@ -45,7 +45,7 @@ def decide(sample: Sample, one: int, other: int, margin: float | None = None, lo
         (low, high),
         int((~np.isnan(pair.one - pair.other)).sum()),
         stop,
-        finding != _name(*seen[0], margin),
+        finding != _name(seen[0, 0], seen[0, 1], margin),
         _count_more(sample, one, other, margin or 0, alpha) if finding == UNDECIDED and is_last else None,
     )
 

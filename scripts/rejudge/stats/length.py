@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rejudge.stats.resampling import Floats, Ints, estimate_means, mean_present
+from rejudge.stats.intervals import Scale, estimate_means
+from rejudge.stats.resampling import Floats, Ints, mean_present
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class LengthControl:
     ends: Floats
 
 
-def control_for_length(values: Floats, lengths: Floats, groups: Ints) -> LengthControl:
+def control_for_length(values: Floats, lengths: Floats, groups: Ints, scale: Scale | None = None) -> LengthControl:
     """Each arm's mean if its outputs had the typical length of their item.
 
     Least squares of score on item, arm and log length, over the items that every arm has. An arm is not
@@ -30,7 +31,8 @@ def control_for_length(values: Floats, lengths: Floats, groups: Ints) -> LengthC
     influence = len(values) * (varying * (_remove_effects(values) - slope * varying)).sum(1) / spread
     relative = logs - logs.mean(1, keepdims=True)
     relative -= np.median(relative)
-    means, ends = estimate_means(values - slope * relative - np.outer(influence, mean_present(relative)), groups)
+    controlled = values - slope * relative - np.outer(influence, mean_present(relative))
+    means, ends = estimate_means(controlled, groups, scale)
     low, high = np.quantile(relative, [0.05, 0.95], axis=0)
     apart = (low > 1e-9) | (high < -1e-9)
     means[apart], ends[apart] = np.nan, np.nan

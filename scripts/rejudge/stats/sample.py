@@ -31,10 +31,13 @@ class Sample:
 
     @property
     def is_complete(self) -> bool:
-        return self.low is None or self.high is None or not (self.high - self.low > 1e-9).any()
+        ends = [end for end in (self.low, self.high) if end is not None]
+        return all(np.allclose(end, self.values, atol=1e-9, rtol=0, equal_nan=True) for end in ends)
 
-    def estimate_means(self) -> tuple[Floats, Floats]:
-        return estimate_means(_keep_played(self.values, self.played), self.groups, self.scale)
+    def estimate_means(self, *, worst: bool = False) -> tuple[Floats, Floats]:
+        """With `worst`, every missing score counts against its arm."""
+        values = self.low if worst and self.low is not None else self.values
+        return estimate_means(_keep_played(values, self.played), self.groups, self.scale)
 
     def pair(self, one: Ints, other: Ints, *, worst: bool = False) -> "Pairs":
         """With `worst`, every missing score counts against `one`."""
@@ -71,5 +74,5 @@ def _keep_played(values: Floats, played: Bools | None) -> Floats:
     """Gather a mean and its variance on the items that they come from."""
     if played is None:
         return values
-    mean = mean_present(values)
-    return np.where(played, mean + (values - mean) * played.mean(0), np.nan)
+    kept = np.where(played, values, np.nan)
+    return np.asarray(mean_present(values) + (kept - mean_present(kept)) * played.mean(0))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rejudge.stats.resampling import Floats, Ints, divide
+from rejudge.stats.resampling import Bools, Floats, Ints, divide
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Wins:
         return sum_into((self.arms, self.arms), self.winner, self.loser, self.share)
 
 
-def sum_into(shape: tuple[int, int], rows: Ints, columns: Ints, amounts: Floats) -> Floats:
+def sum_into(shape: tuple[int, int], rows: Ints, columns: Ints, amounts: Floats | Bools) -> Floats:
     cells = rows.astype(np.intp) * shape[1] + columns
     return np.bincount(cells, amounts, shape[0] * shape[1]).astype(float).reshape(shape)
 
@@ -59,3 +59,19 @@ def _sum_surprises(wins: Wins, worth: Floats) -> Floats:
     """Items x arms: each win adds its `worth`, of winner x loser, to the winner and takes it from the loser."""
     amounts, shape = wins.share * worth[wins.winner, wins.loser], (wins.items, wins.arms)
     return sum_into(shape, wins.item, wins.winner, amounts) - sum_into(shape, wins.item, wins.loser, amounts)
+
+
+def count_meetings(wins: Wins) -> tuple[Floats, Floats]:
+    """Arm x arm: the items on which the first won more of their games, and those on which they won as many.
+
+    Two arms that played no game on an item, as two losers of a pick, did not meet there.
+    """
+    first, second = np.minimum(wins.winner, wins.loser), np.maximum(wins.winner, wins.loser)
+    shape = (wins.arms, wins.arms)
+    keys = np.ravel_multi_index((wins.item, first, second), (wins.items, *shape))
+    meetings, inverse = np.unique(keys, return_inverse=True)
+    leads = np.bincount(inverse, np.where(wins.winner == first, wins.share, -wins.share))
+    _, one, other = np.unravel_index(meetings, (wins.items, *shape))
+    level = sum_into(shape, one, other, np.abs(leads) <= 1e-9)
+    ahead = sum_into(shape, one, other, leads > 1e-9) + sum_into(shape, other, one, leads < -1e-9)
+    return ahead, level + level.T
