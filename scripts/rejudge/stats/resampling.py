@@ -93,15 +93,6 @@ def find_interval(samples: Floats, groups: int) -> Floats:
     return ends
 
 
-def estimate_means(values: Floats, groups: Ints) -> tuple[Floats, Floats]:
-    """The mean and interval of each column of items x columns. NaN marks a missing value."""
-    present = ~np.isnan(values)
-    rows = sum_by_group(np.hstack([np.nan_to_num(values), present]), groups)
-    ends = find_interval(divide(*np.hsplit(resample_sums(rows), 2)), len(rows))
-    ends[np.count_nonzero(rows[:, values.shape[1] :], axis=0) < 2] = np.nan
-    return mean_present(values), ends
-
-
 def bound_unvaried(value: float, groups: int, scale: tuple[float, float]) -> Floats:
     """The interval of a mean whose items all had one value, which resampling would call exact.
 
