@@ -11,7 +11,7 @@ from rejudge.score.screen import screen
 from support.server import answer, refuse, truthful
 from support.study import PRICE, ROOT, RUBRIC, wait_for
 
-CASES = [Case(f"c{n}", f"q={n % 5 + 1}" + "!" * (n % 5), f"source {n}", label=n % 5 + 1) for n in range(20)]
+CASES = [Case(f"c{n}", f"q={n % 5 + 1}" + "!" * (n % 5), f"source {n}", label=n % 5 + 1) for n in range(40)]
 
 
 @pytest.fixture
@@ -40,18 +40,18 @@ def test_calibrating_scoring_and_measuring_are_concurrent_and_bought_once(make, 
         1,
         1,
         0.2,
-        20,
+        40,
     )
     assert calibration.length_bias == calibration.spearman == pytest.approx(1) and server.peak > 3
-    scores = score_all(make(), CASES * 2)[:20]
-    assert len(server.calls) == 20 and sum(score.usage.cost_usd for score in scores) == pytest.approx(server.bill)
+    scores = score_all(make(), CASES * 2)[:40]
+    assert len(server.calls) == 40 and sum(score.usage.cost_usd for score in scores) == pytest.approx(server.bill)
     assert agreement(scores, {case.case_id: case.label for case in CASES}) == calibration
     metric = JudgeMetric(calibration, scores)
     high, low = Threshold(metric=metric.name, minimum=3.5), Threshold(metric=metric.name, minimum=2.5)
     report = measure(CASES, {case.case_id: case.output for case in CASES}, (metric,), thresholds=(high, low))
     assert (report.metrics["quality"].mean, report.metrics["quality"].n, report.missed, report.passed) == (
         3,
-        20,
+        40,
         (high,),
         False,
     )
@@ -93,9 +93,9 @@ def test_a_failure_is_raised_and_never_scored(make, server):
     with pytest.raises(rejudge.SchemaViolationError, match="not JSON"):
         score_all(make(), CASES[:1])
     calibration = asyncio.run(make().calibrate(CASES))
-    assert (calibration.unparsed, calibration.exact) == (4, 0.8) and calibration.kappa < 0.8
+    assert (calibration.unparsed, calibration.exact) == (8, 0.8) and calibration.kappa < 0.8
     server.judge, _ = truthful, server.take()
-    assert asyncio.run(make(retry_unparsed=True).calibrate(CASES)).kappa == 1 and len(server.calls) == 4
+    assert asyncio.run(make(retry_unparsed=True).calibrate(CASES)).kappa == 1 and len(server.calls) == 8
 
 
 def test_the_cap_holds_over_a_judge_s_life(make, server):
@@ -116,7 +116,7 @@ def test_cancelling_stops_the_buying_and_keeps_what_was_in_flight(make, server, 
         await asyncio.wait([task])
 
     asyncio.run(give_up())
-    assert 0 < len(empty.verdict_files()) == len(server.calls) < 20
+    assert 0 < len(empty.verdict_files()) == len(server.calls) < 40
 
 
 def test_compare_answers_in_the_caller_s_terms(make, server):

@@ -17,6 +17,7 @@ RUBRIC = Rubric(
     criterion="Does the source support what the summary says?",
     levels={1: "It is mostly invented.", 2: "It mixes facts with inventions.", 3: "The source supports all of it."},
 )
+TOWNS = "Ashby Calder Saltby Marden Holt Kirby Lydd Norham Otley Penrith".split()
 
 
 def write_case(town: str, label: int) -> Case:
@@ -26,7 +27,7 @@ def write_case(town: str, label: int) -> Case:
 
 
 async def main(provider: str = "fake", model: str = "judge-1") -> None:
-    labelled_examples = [write_case(town, label) for town in ("Ashby", "Calder", "Saltby") for label in (1, 2, 3)]
+    labelled_examples = [write_case(town, label) for town in TOWNS for label in (1, 2, 3)]
     suite = [write_case(town, 3) for town in ("Fenwick", "Orrin", "Thorne")]
     result = {case.case_id: case.output for case in suite}  # what the system under test wrote
 

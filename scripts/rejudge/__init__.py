@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rejudge.api.measure import JudgeMetric as JudgeMetric
     from rejudge.api.measure import measure as measure
     from rejudge.api.records import Case as Case
+    from rejudge.api.records import Checklist as Checklist
     from rejudge.api.records import JudgeScore as JudgeScore
     from rejudge.errors import CostCapError as CostCapError
     from rejudge.errors import ProviderError as ProviderError
@@ -27,7 +28,7 @@ _EXPORTS = {
     "api.frames": ("load_judged_run",),
     "api.judge": ("LlmJudge",),
     "api.measure": ("JudgeMetric", "measure"),
-    "api.records": ("Case", "JudgeScore"),
+    "api.records": ("Case", "Checklist", "JudgeScore"),
     "errors": ("CostCapError", "ProviderError", "RejudgeError", "SchemaViolationError"),
     "files": ("SNAKEFILE",),
     "gate.calibration": ("Calibration", "CalibrationError"),

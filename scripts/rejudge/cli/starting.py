@@ -2,17 +2,27 @@
 
 import shlex
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from string import Template
+from typing import Any
 
+import yaml
+
+from rejudge.cli.proposing import STARTER, Proposal, Survey, load_ready_tasks, propose, survey_dataset
 from rejudge.display import say
 from rejudge.errors import InputError
 from rejudge.files import BUNDLE, write_atomically
-from rejudge.inputs.dataset import load_items
+from rejudge.inputs.config import load_config
+from rejudge.inputs.documents import Document
+from rejudge.inputs.families import find_family
+from rejudge.inputs.folders import is_present
 from rejudge.inputs.project import Project
-from rejudge.inputs.runs import load_runs
+from rejudge.modes import MODES
 
-_STARTER = Path(__file__).parents[1] / "starter"
+_PACK = b"\n# Fold verdicts into a few large files after buying, so that git stays fast.\npack: true\n"
+_OWN_SERVERS = ("ollama", "vllm", "llamacpp")
+_VALIDATING = ("people", "construction")  # whose labels can open the gate
 _EXAMPLE = ("datasets", "runs", "scorers", "judging-sets", "judge-verdicts")
 
 
@@ -23,7 +33,7 @@ def describe_init(command: ArgumentParser) -> None:
 
 def init(arguments: Namespace) -> None:
     folder = Path(arguments.folder)
-    sources = {"Snakefile": _STARTER / "Snakefile", ".gitignore": _STARTER / "gitignore"}
+    sources = {"Snakefile": STARTER / "Snakefile", ".gitignore": STARTER / "gitignore"}
     sources |= {
         name: BUNDLE / name for name in (".gitattributes", "config/config.yaml", "profiles/default/config.yaml")
     }
@@ -34,8 +44,8 @@ def init(arguments: Namespace) -> None:
     kept = []
     for name, source in sources.items():
         content = source.read_bytes()
-        if name == "config/config.yaml" and arguments.empty:
-            content = content.partition(b"\n# The example's")[0]
+        if name == "config/config.yaml":
+            content = (content.partition(b"\n# The example's")[0] if arguments.empty else content) + _PACK
         if (folder / name).exists() or (folder / name).is_symlink():
             kept.append(name)
         else:
@@ -54,17 +64,82 @@ def init(arguments: Namespace) -> None:
 def describe_new_scorer(command: ArgumentParser) -> None:
     command.add_argument("--dataset-id", required=True)
     command.add_argument("--scorer", help="its id (default: DATASET-MODE)")
-    command.add_argument("--mode", choices=("grade", "pick", "pairwise"), default="grade")
+    command.add_argument("--mode", choices=MODES, help="default: the one that fits the data")
+    command.add_argument(
+        "--task",
+        choices=load_ready_tasks(),
+        action="append",
+        help="a ready task; repeat it to combine several (default: those that fit the data)",
+    )
+    command.add_argument(
+        "--judge",
+        metavar="PROVIDER:MODEL",
+        action="append",
+        help="a judge, such as openai:gpt-6-luna; repeat it for a panel (default: fake judges)",
+    )
 
 
 def new_scorer(arguments: Namespace) -> None:
-    project, dataset_id, mode = Project(), arguments.dataset_id, arguments.mode
-    load_items(project, dataset_id)
-    scorer_id = arguments.scorer or f"{dataset_id}-{mode}"
-    if (path := project.scorer(scorer_id)).exists():
+    project = Project()
+    judges = _choose_judges(project, arguments.judge or [])
+    survey = survey_dataset(project, arguments.dataset_id)
+    proposal = propose(survey, arguments.task or [], arguments.mode)
+    scorer_id = arguments.scorer or f"{survey.dataset_id}-{proposal.mode}"
+    if is_present(path := project.scorer(scorer_id)):
         raise InputError(f"{path} exists already. Give another id with --scorer.")
-    block = {"grade": 16, "pick": max(len(load_runs(project, dataset_id)), 16), "pairwise": 2}[mode]
-    template = Template((_STARTER / "scorer.yaml").read_text("utf-8"))
-    write_atomically(path, template.substitute(scorer_id=scorer_id, dataset_id=dataset_id, mode=mode, block=block))
-    say(f"Wrote {path}, with fake judges that cost nothing. Describe your task in it.")
-    say(f"Next: rejudge judge-score --scorer {scorer_id} --unvalidated")
+    write_atomically(path, _write_scorer(scorer_id, survey, proposal, judges))
+    say(f"Wrote {path}. {proposal.notes[0]}")
+    for note in proposal.notes[1:]:
+        say(note)
+    if fakes := sum(judge["provider"] == "fake" for judge in judges):
+        say(f"{fakes} of its {len(judges)} judges are fake: they cost nothing, and cannot pass the gate.")
+    if survey.labelled_by in _VALIDATING and fakes < len(judges):
+        say(f"Read its task, then: rejudge calibrate --scorer {scorer_id} --write")
+    else:
+        say(f"Read its task, then: rejudge judge-score --scorer {scorer_id} --unvalidated")
+
+
+def _choose_judges(project: Project, named: Sequence[str]) -> list[Document]:
+    """A panel needs two families, so fake judges stand in for those that were not named."""
+    judges: list[Document] = []
+    for written in dict.fromkeys(named):
+        provider, _, model = written.partition(":")
+        if not model.strip():
+            raise InputError(f"--judge {written}: write the provider and the model, such as openai:gpt-6-luna.")
+        load_config(project).provider(provider, f"--judge {written}")
+        name = written if any(judge["name"] == model for judge in judges) else model
+        judges.append({"name": name, "provider": provider, "model": model, "family": find_family(model)})
+        if provider in _OWN_SERVERS:
+            judges[-1]["price"] = {"input": 0, "output": 0}
+    families = len({judge["family"] for judge in judges})
+    fakes = (("first", "fake-a"), ("second", "fake-b"))[families:]
+    return judges + [{"name": name, "provider": "fake", "model": model, "family": model} for name, model in fakes]
+
+
+def _write_scorer(scorer_id: str, survey: Survey, proposal: Proposal, judges: Sequence[Document]) -> str:
+    block = {"grade": 16, "pick": max(survey.arms, 16)}.get(proposal.mode)
+    protocol = [f"  outputs_per_call: {block}"] if block else []
+    if proposal.mode != "checklist":
+        protocol.append("  position_check_fraction: 0.1  # of the items are shown again in another order")
+    if proposal.mode == "pairwise":
+        protocol.append("  # both_orders: true  # cancels a judge's taste for the first place, at twice the calls")
+    validation = f'validation:\n  dataset_id: "{survey.dataset_id}"'
+    if survey.labelled_by == "construction":
+        validation += "\n  accept: construction  # its labels come from running the task, not from people"
+    elif survey.labelled_by not in _VALIDATING:
+        validation = "# validation:\n#   dataset_id: a dataset that people have labelled"
+    text = Template((STARTER / "scorer.yaml").read_text("utf-8")).substitute(
+        scorer_id=scorer_id,
+        dataset_id=survey.dataset_id,
+        mode=proposal.mode,
+        modes=", ".join(MODES),
+        judges="\n".join(f"  - {_dump(judge, default_flow_style=True, width=1000)}" for judge in judges),
+        task=_dump({"task": proposal.task}, width=100),
+        protocol="\n".join(protocol),
+        validation=validation,
+    )
+    return text.replace("protocol:\n\n", "protocol:\n")
+
+
+def _dump(document: Document, **style: Any) -> str:
+    return str(yaml.safe_dump(document, sort_keys=False, allow_unicode=True, **style)).rstrip()

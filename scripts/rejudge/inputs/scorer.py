@@ -107,6 +107,7 @@ class CodeScorer(Scorer):
     metric: str  # a built-in metric, or the name of a function in `source`
     source: str | None
     reference_id: str | None
+    file: Path | None = None  # that `source` was read from
     reads_field: bool = False  # `metric` is the field of each output that holds its score
 
 
@@ -149,11 +150,11 @@ def _build_code_scorer(project: Project, document: Document, shared: Document) -
         raise InputError(f"{shared['path']}: give either `metric` or `function`, or a `field` that holds the scores.")
     if "field" in document:
         return CodeScorer(metric=document["field"], source=None, reference_id=None, reads_field=True, **shared)
-    metric, source = document.get("metric"), None
+    metric, source, file = document.get("metric"), None, None
     if metric is None:
-        file, _, metric = document["function"].rpartition(":")
-        source = read_text(project.inside_data(file, f"{shared['path']}, `function`"))
-    return CodeScorer(metric=metric, source=source, reference_id=document.get("reference_id"), **shared)
+        name, _, metric = document["function"].rpartition(":")
+        source = read_text(file := project.inside_data(name, f"{shared['path']}, `function`"))
+    return CodeScorer(metric=metric, source=source, file=file, reference_id=document.get("reference_id"), **shared)
 
 
 def _build_judge_scorer(project: Project, document: Document, shared: Document) -> JudgeScorer:

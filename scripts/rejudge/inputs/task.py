@@ -114,7 +114,7 @@ def _read_shows(given: Document | list[str], origin: object) -> dict[str, str]:
 def _build_checklist(document: Document, origin: object) -> Task:
     if foreign := sorted(document.keys() & {"dimensions", "scale", "rubric"}):
         raise InputError(f"{origin}: `mode: checklist` asks `task.criteria`. Remove `task.{foreign[0]}`.")
-    written = [{"text": one} if isinstance(one, str) else one for one in document.get("criteria", ())]
+    written: list[Document] = [{"text": one} if isinstance(one, str) else one for one in document.get("criteria", ())]
     criteria = tuple(Criterion(one["text"].strip(), one.get("weight", 1), one.get("name")) for one in written)
     if any(criterion.weight == 0 for criterion in criteria):
         raise InputError(f"{origin}: `task.criteria`: a `weight` of 0 would be paid for and never count. Change it.")

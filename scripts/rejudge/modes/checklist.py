@@ -127,7 +127,7 @@ class Checklist(Mode):
         """Confusion tables against the raters' lower median: one for each shared criterion, one for all others."""
         raters, met = (~np.isnan(people)).sum(0), np.nansum(people, axis=0)
         tables = np.zeros((len(self.criteria) + 1, 3, 3))
-        for column in np.flatnonzero(raters.any(0)):
+        for column in np.flatnonzero(raters.any(0)).tolist():
             rated = raters[:, column] > 0
             truth = (2 * met > raters)[rated, column].astype(float)
             tables[min(column, len(self.criteria))] += count_confusion(values[rated, column], truth, _LEVELS)

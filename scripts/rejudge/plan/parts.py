@@ -34,9 +34,9 @@ def render_shown(fields: Iterable[str], item: Item, outputs: Iterable[Output | N
         if (text := of_item[field] if own is None else own) is None:
             known = name_some(sorted({*gather_fields(item), *output.fields}), 20) or "no other fields"
             raise InputError(
-                f"{output.where or 'The output'}: `task.shows` names `{field}`, but neither this row nor the item "
-                f"{item.item_id!r}{f' ({item.where})' if item.where else ''} has it. They have: {known}. "
-                "Add it to either (as [] where there is nothing to show), or take it out of `task.shows`."
+                f"{output.where or item.where}: `shows` names `{field}`, but neither this output nor its item "
+                f"{item.item_id!r}{f' ({item.where})' if output.where else ''} has it. They have: {known}. "
+                "Add it to either (as [] where there is nothing to show), or take it out of `shows`."
             )
         return text
 

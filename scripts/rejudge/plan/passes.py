@@ -12,6 +12,7 @@ from rejudge.hashing import count_share, draw
 from rejudge.inputs import limits
 from rejudge.inputs.dataset import Item
 from rejudge.inputs.scorer import Judge, JudgeScorer
+from rejudge.keyset import KeySet
 from rejudge.modes import build_mode
 from rejudge.modes.base import Answer, Mode
 from rejudge.modes.ordering import Arms
@@ -67,7 +68,7 @@ class Pass:
 
     def requests(self, items: Iterable[int] | None = None) -> Iterator[tuple[int, list[Request]]]:
         """Each item with the requests that no item before it has."""
-        seen: set[str] = set()
+        seen = KeySet()
         for item in range(len(self.judging_set.items)) if items is None else items:
             new = {r.key: r for block in self.blocks(item) for r in block.requests if r.key not in seen}
             seen.update(new)
