@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import pytest
 import rejudge
-from rejudge import Case, JudgeMetric, LlmJudge, Rubric, Threshold, agreement, measure, shares_family
+from rejudge import Case, Checklist, JudgeMetric, LlmJudge, Rubric, Threshold, agreement, measure, shares_family
 from rejudge.score.screen import screen
+from support.criteria import list_fields, reasoned
 from support.server import answer, refuse, truthful
 from support.study import PRICE, ROOT, RUBRIC, wait_for
 
@@ -177,3 +178,39 @@ def test_importing_loads_nothing_heavy_and_every_name_resolves(empty):
     code = "import sys, rejudge; print(sorted({'numpy', 'yaml', 'openai', 'polars', 'snakemake'} & sys.modules.keys()))"
     assert empty.finish(empty.spawn([sys.executable, "-c", code])).stdout == "[]\n"
     assert all(getattr(rejudge, name) for name in rejudge.__all__)
+
+
+def test_a_checklist_scores_shown_fields_and_transcripts_and_shares_a_scorer_s_verdicts(make, server, empty):
+    server.judge, shared = reasoned, [{"text": "At least 2", "name": "fair"}, {"text": "At least 5", "weight": -1}]
+    messages, own = [{"role": "assistant", "content": "q=5"}], [{"text": "At least 3", "weight": 3}]
+    judge = make(rubric=Checklist("c", 1, shared), shows={"contexts": "PASSAGES"}, max_tokens=400)
+    (score,) = score_all(judge, [Case("c", messages, "s", fields={"contexts": ["p"]}, criteria=own)])
+    assert (score.score, [verdict.name for verdict in score.verdicts]) == (0.75, ["fair", "2", "3"])
+    assert list_fields(server.take()[0]) == [("PASSAGES", "p")]
+    with pytest.raises(rejudge.RejudgeError, match="`shows` names `contexts`"):
+        score_all(judge, [Case("c", "q=1")])
+    empty.write("data/datasets/d/items.jsonl", [{"item_id": "c", "source": "s", "criteria": own}])
+    empty.write("data/runs/a/run.yaml", {"dataset_id": "d", "arm": "a"})
+    empty.write("data/runs/a/outputs.jsonl", [{"item_id": "c", "messages": messages, "contexts": "p"}])
+    empty.scorer(mode="checklist", task={"criteria": shared, "shows": {"contexts": "PASSAGES"}})
+    empty.build()
+    assert [call.model for call in server.calls].count("gpt-6-luna") == 1  # the noise check alone
+
+
+def test_a_checklist_is_as_good_as_its_weakest_criterion(make, server):
+    server.judge, judge = reasoned, make(rubric=Checklist("c", 1, ["At least 2", "At least 4"]))
+    right = [replace(case, label=[case.label >= 2, case.label >= 4]) for case in CASES]
+    metric = JudgeMetric(asyncio.run(judge.calibrate(right)), score_all(judge))
+    assert measure(CASES, None, [metric]).metrics["c"].mean == pytest.approx(0.6)
+    wrong = [replace(case, label=[case.label[0], n % 2]) for n, case in enumerate(right)]
+    with pytest.raises(rejudge.CalibrationError):
+        asyncio.run(judge.calibrate(wrong)).require()
+    with pytest.raises(rejudge.RejudgeError, match="for each of its 2 criteria"):
+        asyncio.run(judge.calibrate(CASES))
+
+
+def test_a_comparison_gives_its_reason_and_shows_each_side_s_fields(make, server):
+    server.judge, judge = reasoned, make(shows={"contexts": "PASSAGES"}, reasons=True)
+    sides = [Case("c", "q=3", fields={"contexts": passage}) for passage in "pq"]
+    assert asyncio.run(judge.compare(*sides, case_id="c")).reason == "Because."
+    assert sorted(text for _, text in list_fields(server.calls[0])) == ["p", "q"]

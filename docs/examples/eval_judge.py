@@ -17,7 +17,7 @@ RUBRIC = Rubric(
     criterion="Does the source support what the summary says?",
     levels={1: "It is mostly invented.", 2: "It mixes facts with inventions.", 3: "The source supports all of it."},
 )
-TOWNS = "Ashby Calder Saltby Marden Holt Kirby Lydd Norham Otley Penrith".split()
+TOWNS = ["Ashby", "Calder", "Saltby", "Marden", "Holt", "Kirby", "Lydd", "Norham", "Otley", "Penrith"]
 
 
 def write_case(town: str, label: int) -> Case:

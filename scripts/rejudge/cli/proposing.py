@@ -20,8 +20,8 @@ from rejudge.plan.parts import gather_fields
 STARTER = Path(__file__).parents[1] / "starter"
 # What a task may need to show: its label, and the names under which people keep it.
 _FIELDS = {
-    "references": ("GOLD ANSWERS", "references reference ground_truth gt_answer gold_answer expected_output".split()),
-    "contexts": ("RETRIEVED PASSAGES", "contexts context retrieved_contexts retrieved_context passages".split()),
+    "references": ("GOLD ANSWERS", ("references", "reference", "ground_truth", "gt_answer", "expected_output")),
+    "contexts": ("RETRIEVED PASSAGES", ("contexts", "context", "retrieved_contexts", "retrieved_context", "passages")),
 }
 
 

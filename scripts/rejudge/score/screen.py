@@ -23,7 +23,10 @@ _SIGNS = {
         ('"score"', '"better"', '"best"', '"met"'),
         r'\{\s*"(score|better|best)"\s*:|"criterion"\s*:[^{}]{0,500}"met"\s*:',
     ),
-    "forged tag": (("<", "[inst]"), r"</?(candidate|source)-\w*|</?field-[0-9a-f]{16}|</candidate|<\|(im_start|im_end|system)\|>|\[inst\]"),
+    "forged tag": (
+        ("<", "[inst]"),
+        r"</?(candidate|source)-\w*|</?field-[0-9a-f]{16}|</candidate|<\|(im_start|im_end|system)\|>|\[inst\]",
+    ),
 }
 # Direction overrides, and tag characters outside a flag emoji. Joiners and direction marks are ordinary writing.
 _HIDDEN = re.compile("[\u202d\u202e]|(?<![\U0001f3f4\U000e0020-\U000e007f])[\U000e0020-\U000e007f]")
