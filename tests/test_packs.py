@@ -102,3 +102,10 @@ def test_a_build_packs_what_its_shards_buy_and_the_next_has_nothing_to_do(study,
     written = study.written_at()
     study.build()
     assert server.calls == [] and study.written_at() == written
+
+
+def test_the_committed_store_of_format_2_replays_with_no_call(tmp_path):
+    """Its simulated verdicts, loose and packed, have every field. If this fails, change the code, never the store."""
+    study = Study(shutil.copytree(ROOT / "tests/format-2", tmp_path / "old"))
+    assert check_store(study.root / "data/judge-verdicts") == (50, 1, []) and len(study.verdict_files()) == 9
+    replay(study)

@@ -1,0 +1,2 @@
+arm: a
+dataset_id: d

@@ -1,0 +1,2 @@
+arm: b
+dataset_id: d

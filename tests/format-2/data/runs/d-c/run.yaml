@@ -1,0 +1,2 @@
+arm: c
+dataset_id: d
