@@ -137,10 +137,6 @@ class Store:
         """Every verdict name of these requests, in their order."""
         return chain.from_iterable(map(self._index.names, requests))
 
-    def fingerprint(self, requests: Iterable[str]) -> str:
-        """Changes when one of these requests gains or loses a verdict."""
-        return hash_bytes("".join(self.list_names(requests)).encode())
-
     def is_packed(self, name: str) -> bool:
         return self._index.find_place(name) != LOOSE
 
