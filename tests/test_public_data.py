@@ -1,4 +1,4 @@
-"""Known figures of SummEval and LLMBar, through the real workflow with a server that replays their labels."""
+"""Known figures of public data, through the real workflow with a server that replays their labels."""
 
 import json
 from itertools import combinations
@@ -8,7 +8,7 @@ import choix
 import numpy as np
 import pytest
 from rejudge.stats.paired import adjust_holm, compare_paired
-from support.public import DATA, EXPERTS, SummEval, needs_data, read_lines
+from support.public import DATA, EXPERTS, SummEval, install_nq301, needs_data, read_lines
 from support.server import answer
 from support.study import CLAUDE, LUNA, QWEN
 
@@ -67,6 +67,49 @@ def test_an_expert_against_the_other_two(empty, server, summeval):
     assert empty.calibrate()["luna"]["ceiling"] == 0.558679
     empty.scorer(mode="pick", judges=judges, task=None, validation={"dataset_id": "d"})
     assert empty.calibrate()["luna"]["top1_chance"] == 0.088125
+
+
+def test_of_six_real_judges_one_fails_and_so_does_a_judge_of_length(empty, server, summeval):
+    offered = {  # the published tau, a family, and a made-up price
+        "gpt-4o": (0.4322, "openai", 2.5),
+        "gemini_pro": (0.3395, "google", 1.25),
+        "gpt-4o-mini": (0.3923, "openai", 0.15),
+        "gemini_flash": (0.3771, "google", 0.1),
+        "llama-31": (0.3219, "meta", 0.05),
+        "mistral-v03": (0.0975, "mistral", 0.02),
+        "length": (0.0481, "none", 0.01),
+    }
+    judges = [
+        LUNA | FREE | {"name": name, "model": name, "family": family, "price": {"input": price, "output": price}}
+        for name, (_, family, price) in offered.items()
+    ]
+    summeval.install(empty)
+    empty.configure(lab={"concurrency": 64}, max_cost_usd=100)
+    empty.scorer(judges=judges[:2], candidates=judges[2:], task=None, validation={"dataset_id": "d"})
+    server.judge = summeval.replay_judges()
+    result = json.loads(empty.launch("calibrate", "--json").stdout)
+    found = result["judges"]
+    assert {name: round(found[name]["value"], 4) for name in found} == {name: own[0] for name, own in offered.items()}
+    assert [name for name in found if not found[name]["passes"]] == ["length", "mistral-v03"]
+    balanced = sorted(round(own["length_check"]["balanced"]["value"], 2) for own in found.values())
+    assert (balanced[0], balanced[1], balanced[-1]) == (0.5, 0.54, 0.7)
+    assert result["recommended"] == ["gemini_flash", "gpt-4o"]
+
+
+def test_gpt_4_passes_on_nq301_and_the_page_leads_to_its_cases(empty, server, page):
+    server.judge = install_nq301(empty)
+    empty.configure(lab={"concurrency": 64}, unvalidated=False)
+    task = {"shows": {"references": "GOLD ANSWERS"}, "criteria": ["The answer agrees with a gold answer."]}
+    judges = [LUNA | FREE | {"name": name, "model": name, "family": name} for name in ("gpt-4", "text-davinci-003")]
+    empty.scorer(mode="checklist", judges=judges, task=task, validation={"dataset_id": "d"})
+    assert [run["value"] for run in empty.calibrate().values()] == [0.670035, 0.647581] and len(
+        server.calls
+    ) == 2 * 1395
+    empty.build(preview=True)
+    page.goto((empty.root / ".rejudge/calibrated/s/calibration.html").as_uri())
+    for figure, cases in (("passes 87.84%", "2,029"), ("fails 82.51%", "698"), ("fails 281", "281")):
+        page.click(f"#judge-0 >> text={figure}")
+        assert page.inner_text("#count") == f"{cases} of 3,156 cases"
 
 
 def test_rouge_1_against_the_experts(empty, summeval):

@@ -79,12 +79,6 @@ class Agreement:
                 own[key] = record(**own[key])
         return cls(**own)
 
-    def keys(self) -> Any:  # TRANSITION
-        return self.describe().keys()
-
-    def __getitem__(self, key: str) -> Any:  # TRANSITION
-        return self.describe()[key]
-
 
 def compare_units(mode: Mode, judging_set: JudgingSet, labels: Labels, units: Iterable["Unit"]) -> list[Compared]:
     """The units that the labels say anything about."""
@@ -226,12 +220,6 @@ def _share_most_common(replies: Iterable[Floats]) -> float:
             by_size[len(given)][given] += 1
     total = sum(counts.total() for counts in by_size.values())
     return sum(max(counts.values()) for counts in by_size.values()) / max(total, 1)
-
-
-def beats_chance(agreement: Agreement) -> bool:  # TRANSITION
-    from rejudge.gate import conditions
-
-    return conditions.beats_chance(agreement)
 
 
 def __getattr__(name: str) -> Any:  # TRANSITION

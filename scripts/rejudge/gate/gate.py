@@ -3,20 +3,14 @@
 It runs while every build's graph is built, so it reads validation runs and labels, but no verdicts.
 """
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 
-from rejudge.errors import InputError, StoreError
-from rejudge.files import dump_json, write_atomically
-from rejudge.gate.agreement import Agreement
-from rejudge.gate.conditions import FEWEST_ITEMS as FEWEST_ITEMS  # TRANSITION
+from rejudge.errors import InputError
 from rejudge.gate.conditions import find_floor
-from rejudge.gate.measuring import recompute
+from rejudge.gate.memos import complete, hash_labelled_set
 from rejudge.gate.runs import (
-    FORMAT,
     ValidationRun,
     count_attempts,
     describe_question,
@@ -30,7 +24,7 @@ from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import Judge, JudgeScorer
 from rejudge.plan.passes import ask
 from rejudge.plan.sheets.validation import FIRST_SHEET
-from rejudge.plan.validation import find_wrong_measure, load_labels_for_judges
+from rejudge.plan.validation import find_wrong_measure
 from rejudge.score.table import UNVALIDATED, VALIDATED
 
 _IN_RESULTS = ("metric", "value", "ci", "chance", "ceiling", "items", "length_bias", "length_check", "pass_rates")
@@ -71,7 +65,7 @@ Standing = GateOutcome  # TRANSITION
 def examine(project: Project, scorer: JudgeScorer) -> GateOutcome:
     refusals, runs, attempts = {}, {}, {}
     stored = cache(lambda: [run.attempt for run in list_stored_runs(project)])
-    inputs = cache(lambda: load_labels_for_judges(project, scorer).digest())
+    inputs = cache(lambda: hash_labelled_set(project, scorer))
     for judge in scorer.judges:
         try:
             run = _find_run(project, scorer, judge)
@@ -80,7 +74,7 @@ def examine(project: Project, scorer: JudgeScorer) -> GateOutcome:
                     f"the labels or texts of `{run.dataset_id}` have changed since it was validated. "
                     "Questions that were asked before cost nothing."
                 )
-            runs[judge.name] = run = _complete(project, run)
+            runs[judge.name] = run = complete(project, run)
             attempts[judge.name] = count_attempts(scorer, judge.name, run.attempt, stored())
             causes = explain_refusal(scorer, run, attempts[judge.name])
         except InputError as error:
@@ -117,24 +111,6 @@ def _find_run(project: Project, scorer: JudgeScorer, judge: Judge) -> Validation
         names = ["task (rubric)" if key == "task" and scorer.task.rubric else key for key in differing]
         raise InputError(f"drift: its {' and '.join(names)} differ{'s' * (len(names) == 1)} from the validation run's.")
     return run
-
-
-def _complete(project: Project, run: ValidationRun) -> ValidationRun:
-    """A run of format 1 lacks figures that the gate reads. Its verdicts give them, and are read only once."""
-    if run.format == FORMAT:
-        return run
-    path = project.scratch / "completed-validations" / f"{run.run_id}.{FORMAT}.json"
-    with suppress(OSError, ValueError, TypeError):
-        return replace(run, agreement=Agreement.read(json.loads(path.read_bytes())))
-    try:
-        again = recompute(project, run)
-    except StoreError as error:
-        raise InputError(f"its run has to be measured again, but {error}") from None
-    if again is None:
-        raise InputError("its run has to be measured again, but its labels no longer fit it.")
-    with suppress(OSError):  # a project that cannot be written to can still be checked
-        write_atomically(path, dump_json(again.agreement.describe()))
-    return replace(run, agreement=again.agreement)
 
 
 def find_gaps(scorer: JudgeScorer, runs: Mapping[str, ValidationRun], largest_block: int) -> list[str]:

@@ -158,15 +158,3 @@ def count_attempts(scorer: JudgeScorer, name: str, own: Attempt, tried: Iterable
     panel = {judge.name: judge.model for judge in scorer.judges}
     others = set(panel.values()) - {own.model} if name in panel else set()
     return len({own.asked, *(one.asked for one in tried if one.model not in others and own.shares_labels(one))})
-
-
-def __getattr__(name: str) -> Any:  # TRANSITION
-    if name not in ("measure_judge", "recompute", "load_labels_for_code", "measure_code"):
-        raise AttributeError(name)
-    from rejudge.gate import measuring
-
-    def recompute(project: Project, path: Path, run: object) -> Any:
-        measuring.check_validation_run(project, path)
-        return {}
-
-    return locals().get(name) or getattr(measuring, name)

@@ -1,7 +1,8 @@
 """calibration.html: each judge against the labels, and the cases behind the figures."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from math import log10
 
 import numpy as np
@@ -30,20 +31,46 @@ def render_calibration(bench: Workbench, judgements: Judgements, summary: Docume
         data |= _CaseList(bench, judgements, summary).describe()
     ends = [end for found in judges.values() for end in found["ci"] or ()]
     marks = [found[key] for found in judges.values() for key in ("value", "chance", "floor", "ceiling")]
-    costs = [found["cost_per_1000"] for found in judges.values()]
-    is_log = min(costs) > 0 and max(costs) > 20 * min(costs)
-    places = {name: log10(cost) if is_log else cost for name, cost in zip(judges, costs, strict=True)}
-    cost_axis = Axis.around([*places.values(), None if is_log else 0])
+    axis = Axis.around([*ends, *marks])
     return render_page(
         "calibration",
         embed_json(data),
         s=summary,
         part=PARTS[summary["part"]],
-        axis=Axis.around([*ends, *marks]),
-        cost_axis=cost_axis,
-        cost_ticks={tick: 10**tick if is_log else tick for tick in cost_axis.ticks},
-        cost_places=places,
+        axis=axis,
+        plot=_plot_costs(judges, axis),
     )
+
+
+@dataclass(frozen=True)
+class _CostPlot:
+    across: Axis
+    ticks: Mapping[float, float]  # the cost at each
+    places: Mapping[str, float]
+    sides: Mapping[str, str]  # whether a judge's name stands `before` its point or `after`
+
+
+def _plot_costs(judges: Document, up: Axis) -> _CostPlot:
+    costs = {name: found["cost_per_1000"] for name, found in judges.items()}
+    is_log = max(costs.values()) > 20 * min(costs.values()) > 0
+    places = {name: log10(cost) if is_log else cost for name, cost in costs.items()}
+    across = Axis.around([*places.values(), None if is_log else 0])
+    width, height = (axis.ticks[-1] - axis.ticks[0] for axis in (across, up))
+
+    def has_room_after(name: str) -> bool:
+        value = judges[name]["value"] or 0
+        level = [
+            places[other]
+            for other in judges
+            if other != name and abs((judges[other]["value"] or 0) - value) < height / 16
+        ]
+        return (
+            not any(0 < place - places[name] < width / 5 for place in level)
+            and across.ticks[-1] - places[name] > width / 5
+        )
+
+    ticks = {tick: 10**tick if is_log else tick for tick in across.ticks}
+    return _CostPlot(across, ticks, places, {name: "after" if has_room_after(name) else "before" for name in judges})
 
 
 class _CaseList:
