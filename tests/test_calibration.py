@@ -78,7 +78,7 @@ def test_the_cheapest_panel_that_is_not_worse_is_recommended(strict, server):
     assert {call.model for call in server.calls} == {"gpt-6-luna", "qwen-x"}
 
 
-def test_the_page_leads_to_the_cases_with_remarks_and_reasons(strict, server, page):
+def test_the_page_leads_to_the_cases_with_remarks_and_reasons(strict, server, request):
     """One arm with two tries, a shown field, and a criterion that describes a fault."""
     items, markup = strict.item_ids("gold"), "<img src=x onerror=alert(1)></script>"
     rows = [(item, n, (int(item[1:]) + n) % 3 > 0) for item in items for n in (0, 1)]
@@ -102,6 +102,7 @@ def test_the_page_leads_to_the_cases_with_remarks_and_reasons(strict, server, pa
     server.judge = judge
     rates = {"right": 40, "wrong": 20, "right_passed": 0.975, "wrong_passed": 0.05}
     assert strict.calibrate()["qwen"]["pass_rates"] == rates and found(strict)["judges"]["qwen"]["passes"]
+    page = request.getfixturevalue("page")  # only now: its event loop would stand in the way of buying
     page.goto((strict.root / PAGE).as_uri())
     first, second = page.locator("article").all_inner_texts()
     assert all(text in first for text in ("i001: a [try 0]", "it may be wrong", "GOLD\n\nG", "rude: why 1"))

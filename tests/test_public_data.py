@@ -7,7 +7,7 @@ from statistics import fmean
 import choix
 import numpy as np
 import pytest
-from rejudge.stats.paired import adjust_holm, compare_paired
+from rejudge.stats.paired import adjust_holm, flip_signs
 from support.public import DATA, EXPERTS, SummEval, install_nq301, needs_data, read_lines
 from support.server import answer
 from support.study import CLAUDE, LUNA, QWEN
@@ -96,7 +96,7 @@ def test_of_six_real_judges_one_fails_and_so_does_a_judge_of_length(empty, serve
     assert result["recommended"] == ["gemini_flash", "gpt-4o"]
 
 
-def test_gpt_4_passes_on_nq301_and_the_page_leads_to_its_cases(empty, server, page):
+def test_gpt_4_passes_on_nq301_and_the_page_leads_to_its_cases(empty, server, request):
     server.judge = install_nq301(empty)
     empty.configure(lab={"concurrency": 64}, unvalidated=False)
     task = {"shows": {"references": "GOLD ANSWERS"}, "criteria": ["The answer agrees with a gold answer."]}
@@ -106,6 +106,7 @@ def test_gpt_4_passes_on_nq301_and_the_page_leads_to_its_cases(empty, server, pa
         server.calls
     ) == 2 * 1395
     empty.build(preview=True)
+    page = request.getfixturevalue("page")  # only now: its event loop would stand in the way of buying
     page.goto((empty.root / ".rejudge/calibrated/s/calibration.html").as_uri())
     for figure, cases in (("passes 87.84%", "2,029"), ("fails 82.51%", "698"), ("fails 281", "281")):
         page.click(f"#judge-0 >> text={figure}")
@@ -130,7 +131,7 @@ def test_the_experts_separate_few_neighbours(summeval):
     )
     scores = scores[scores.mean(1).argsort()]
     pairs = list(combinations(range(16), 2))
-    apart = adjust_holm(np.array([compare_paired(scores[a], scores[b], np.arange(100)).p for a, b in pairs])) <= 0.05
+    apart = adjust_holm(np.array([flip_signs(scores[a] - scores[b], np.arange(100)) for a, b in pairs])) <= 0.05
     assert (
         abs(apart.sum() - 89) <= 1 and sum(found for found, (a, b) in zip(apart, pairs, strict=True) if b == a + 1) == 2
     )

@@ -51,7 +51,7 @@ def measure_judge(
     plan: Pass, labelled: LabelledSet, judge: Judge, judgements: "Judgements", compared: Sequence[Compared]
 ) -> ValidationRun:
     from rejudge.score.accounts import count_calls
-    from rejudge.score.checks import measure_repeats
+    from rejudge.score.checks import measure_repeats, pair_repeats
 
     account = count_calls(judgements, judge.name)
     run = ValidationRun(
@@ -64,7 +64,7 @@ def measure_judge(
         inputs=labelled.digest(),
         largest_block=judgements.largest_block,
         agreement=measure_compared(plan.mode, plan.judging_set, compared),
-        position=OtherOrder(**asdict(measure_repeats(judgements, judge.name, POSITION))),
+        position=OtherOrder(**asdict(measure_repeats(pair_repeats(judgements, judge.name, POSITION)))),
         **round_floats(asdict(account)),
         models=sorted(account.answered_by),
         outputs=labelled.hash_outputs(),
