@@ -166,15 +166,15 @@ def test_both_orders_buys_each_pair_s_other_order_and_no_position_check(files):
 def test_an_item_goes_to_its_drawn_judges_and_a_control_item_to_all(files):
     def ask(count, judges=(LUNA, QWEN, CLAUDE)):
         outputs = {arm: [{"output": arm}] for arm in "ab"}
-        return write(files, "grade", outputs, [{}] * 120, judges=judges, protocol={"judges_per_item": count})
+        return write(files, "grade", outputs, [{}] * 400, judges=judges, protocol={"judges_per_item": count})
 
     one = ask(1)
-    for item in range(120):
+    for item in range(400):
         found = list(one.blocks(item))
         assert {len(block.judges) for block in found} == {3 if len(found) > 1 else 1}
         assert all([r.judge for r in b.requests] == [one.judges[n] for n in b.judges] for b in found)
     shares = Counter(block.judges[0] for block in blocks(one) if len(block.judges) == 1)
-    assert len(shares) == 3 and min(shares.values()) > 20
+    assert len(shares) == 3 and min(shares.values()) > shares.total() / 4
     assert prompts(one).keys() < prompts(ask(2)).keys() < prompts(ask(3)).keys()
     assert prompts(ask(1, (LUNA | {"name": "zed"}, QWEN, CLAUDE))).keys() == prompts(one).keys()
 

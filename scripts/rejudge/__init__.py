@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rejudge.api.agreement import agreement as agreement
     from rejudge.api.frames import load_judged_run as load_judged_run
+    from rejudge.api.frames import load_judgements as load_judgements
     from rejudge.api.judge import LlmJudge as LlmJudge
     from rejudge.api.measure import JudgeMetric as JudgeMetric
     from rejudge.api.measure import measure as measure
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "api.agreement": ("agreement",),
-    "api.frames": ("load_judged_run",),
+    "api.frames": ("load_judged_run", "load_judgements"),
     "api.judge": ("LlmJudge",),
     "api.measure": ("JudgeMetric", "measure"),
     "api.records": ("Case", "Checklist", "JudgeScore"),

@@ -24,10 +24,6 @@ class Answer(NamedTuple):
     reasons: tuple[tuple[str, ...], ...] = ()  # shaped as `values`, where reasons were asked for
     evidence: tuple[str, ...] = ()
 
-    @property
-    def reason(self) -> str:
-        return self.reasons[0][0] if self.reasons else ""
-
 
 class Mode(ABC):
     name: ClassVar[str]
@@ -45,10 +41,6 @@ class Mode(ABC):
         self.task = task
         self.criteria = self.list_shared_criteria()
         self.columns = tuple(str(criterion.name) for criterion in self.criteria)
-
-    @property
-    def scores_whole_items(self) -> bool:
-        return self.scored_together == "item"
 
     # Values
 
@@ -123,9 +115,6 @@ class Mode(ABC):
     def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
         """The reply of a simulated judge that sees these qualities, outputs x criteria from 0 to 1."""
 
-    def write(self, qualities: Floats, shown: Sequence[str]) -> Document:
-        return self.invent_reply(qualities, shown)
-
     # People's labels
 
     @abstractmethod
@@ -147,9 +136,6 @@ class Mode(ABC):
     @abstractmethod
     def count_agreement(self, values: Floats, people: Floats) -> Floats:
         """Compare values (NaN where unparsed) with a view of labels. The counts add up over blocks and items."""
-
-    def tally(self, values: Floats, people: Floats) -> Floats:
-        return self.count_agreement(values, people)
 
     def measure(self, counts: Floats) -> tuple[Floats, Floats]:
         """The metric and its value by chance, from each row of summed counts."""
@@ -192,14 +178,10 @@ class Mode(ABC):
 
 
 def view_ratings(labels: Labels, item: Item, names: Sequence[str], dimensions: Sequence[str]) -> Floats:
-    rated = [labels.ratings.get((id_of(item), name), {}) for name in names]
+    rated = [labels.ratings.get((item.item_id, name), {}) for name in names]
     raters = sorted({rater for scores in rated for rater, _ in scores})
     cells = [scores.get((rater, name), np.nan) for rater in raters for scores in rated for name in dimensions]
     return np.array(cells, dtype=float).reshape(len(raters), len(names), len(dimensions))
-
-
-def id_of(item: Item | str) -> str:
-    return item if isinstance(item, str) else item.item_id
 
 
 def list_dimensions(task: Task) -> str:

@@ -10,7 +10,7 @@ from rejudge.inputs.dataset import Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row, fold
-from rejudge.modes.base import Answer, Mode, Rated, id_of, list_dimensions, view_ratings
+from rejudge.modes.base import Answer, Mode, Rated, list_dimensions, view_ratings
 from rejudge.modes.shapes import INVENTED_REASON, REASON_FIRST, build_object, expect_among, expect_keys, expect_text
 from rejudge.stats.agreement import kendall_tau
 from rejudge.stats.resampling import Floats, mean_present
@@ -107,7 +107,7 @@ class Grade(Mode):
         for (arm,), scores in rows:
             for name, score in zip(self.columns, scores[0].tolist(), strict=True):
                 if not np.isnan(score):
-                    labels.ratings[id_of(item), arm][rater, fold(name)] = score
+                    labels.ratings[item.item_id, arm][rater, fold(name)] = score
 
     def allows_rating(self, score: float) -> bool:
         return self.levels[0] <= score <= self.levels[-1]

@@ -10,7 +10,7 @@ from rejudge.inputs.dataset import Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
-from rejudge.modes.base import Answer, Rated, id_of
+from rejudge.modes.base import Answer, Rated
 from rejudge.modes.choice import Choice
 from rejudge.modes.ordering import Arms, Ordering, list_rounds
 from rejudge.modes.shapes import build_object, expect_among
@@ -65,7 +65,7 @@ class Pairwise(Choice):
 
     def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
         """Preferences where the pair has any, otherwise ratings."""
-        if not (chosen := labels.preferences.get((id_of(item), min(names), max(names)))):
+        if not (chosen := labels.preferences.get((item.item_id, min(names), max(names)))):
             return super().view_labels(labels, item, names)
         people = np.array([[[won], [1 - won]] for _, won in sorted(chosen.items())])
         return people if names[0] < names[1] else people[:, ::-1]
@@ -99,12 +99,12 @@ class Pairwise(Choice):
 
     def add_labels(self, labels: Labels, item: Item, rater: str, rows: Rated, names: Sequence[str]) -> None:
         for (one, other), won in rows:
-            labels.prefer(id_of(item), rater, one, other, float(won[0, 0]))
+            labels.prefer(item.item_id, rater, one, other, float(won[0, 0]))
 
     def score_labels(self, labels: Labels, item: Item, names: Sequence[str], contents: Sequence[str]) -> Floats:
         won = np.zeros((len(names), len(names)))
         for a, b in combinations(range(len(names)), 2):
-            chosen = labels.preferences.get((id_of(item), min(names[a], names[b]), max(names[a], names[b])), {})
+            chosen = labels.preferences.get((item.item_id, min(names[a], names[b]), max(names[a], names[b])), {})
             first = 0.5 if contents[a] == contents[b] else fmean(chosen.values()) if chosen else np.nan
             won[a, b] = first if names[a] < names[b] else 1 - first
             won[b, a] = 1 - won[a, b]

@@ -9,7 +9,7 @@ from rejudge.inputs.dataset import Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
-from rejudge.modes.base import Answer, Rated, id_of
+from rejudge.modes.base import Answer, Rated
 from rejudge.modes.choice import Choice
 from rejudge.modes.ordering import Arms, Ordering
 from rejudge.modes.shapes import build_object, expect_among
@@ -78,4 +78,4 @@ class Pick(Choice):
         """Once an item has a mark, its empty cells mean "not best"."""
         best = {arm for (arm,), mark in rows if mark[0, 0]}
         for arm in names if best else ():
-            labels.ratings[id_of(item), arm][rater, "best"] = (arm in best) / len(best)
+            labels.ratings[item.item_id, arm][rater, "best"] = (arm in best) / len(best)

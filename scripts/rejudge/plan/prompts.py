@@ -153,7 +153,3 @@ class ItemPrompts:
 def _seal(label: str, kind: str, text: str) -> str:
     tag = f"{kind}-{hash_bytes(text.encode())}"
     return f"{label}:\n<{tag}>{text}</{tag}>\n\n"
-
-
-def Sheet(question: Question, source: str, texts: Sequence[str]) -> ItemPrompts:
-    return ItemPrompts(question, Item("", source), texts)

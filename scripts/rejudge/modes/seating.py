@@ -1,6 +1,0 @@
-"""Being renamed: import from `rejudge.modes.ordering`."""
-
-from rejudge.modes.ordering import Arms, Ordering
-
-Seating = Ordering
-__all__ = ["Arms", "Seating"]
