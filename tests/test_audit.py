@@ -4,6 +4,15 @@ import shutil
 from statistics import fmean
 
 import pytest
+from rejudge.audit.correction import gather_people
+from rejudge.audit.ratings import attach_ratings, load_sheets
+from rejudge.inputs.project import Project
+from rejudge.inputs.scorer import load_judge_scorer
+from rejudge.inputs.task import build_task
+from rejudge.modes import build_mode
+from rejudge.plan.passes import plan_pass
+from rejudge.plan.sheets.files import read_marks
+from rejudge.plan.sheets.validation import load_drawn_runs
 from support.browsers import Chromium, aside
 from support.server import answer, read_quality
 from support.study import quality
@@ -19,6 +28,8 @@ def rate_truly(study, mode):
             one, other = read_quality(row["output_1"]), read_quality(row["output_2"])
             return {"better": "Tie" if one == other else 1 if one > other else 2}
         own = read_quality(row["output"])
+        if mode == "checklist":
+            return {"1": int(own > 2)}
         return {"quality": own} if mode == "grade" else {"best": "x" if own == best[row["source"]] else ""}
 
     return rate
@@ -134,6 +145,159 @@ def test_a_validated_judge_that_does_not_hold_is_flagged_and_fails_check(large, 
     large.snakemake("check", code=1).expect(1, "FAILED s: the audit of judge `qwen`")
 
 
+def test_a_new_arms_kinder_rater_is_set_against_the_first_or_withheld(study):
+    study.dataset(items=30)
+    study.scorer(task={"dimensions": ["quality"], "scale": [1, 6]})
+    draw(study, 24)
+    study.fill_sheet("first", rate_truly(study, "grade"))
+    study.arm("d", text=lambda item: f"by d on {item} q={quality('b', item)}")
+    draw(study, 24, "--arms", "d").expect(0, "44 rows", "20 rows are other arms' outputs")
+
+    def rate_kindly(only):
+        study.fill_sheet(
+            "kind", lambda row: {"quality": read_quality(row["output"]) + 1} if only in row["output"] else {}
+        )
+        study.build()
+        return study.summary()
+
+    why = rate_kindly("by d")["audit"]["why_withheld"]
+    assert list(why) == ["d"] and "by kind" in why["d"] and "`rejudge audit --scorer s --items 24 --arms d`" in why["d"]
+    summary = rate_kindly("by")
+    arms, raters = summary["arms"], summary["audit"]["raters"]
+    assert arms["d"]["corrected"] == arms["b"]["corrected"] and not summary["audit"]["withheld"]
+    assert raters["kind"]["level"] - raters["first"]["level"] == pytest.approx(1, abs=1e-5)
+
+
+def test_many_blanks_withhold_an_arm_and_stopping_early_does_not(study):
+    study.dataset(items=40)
+    draw(study, 40)
+    order = list(dict.fromkeys(row["source"] for row in study.read_sheet()))
+
+    def rate(row):
+        given = read_quality(row["output"])
+        if row["source"] in order[30:] or (row["output"].startswith("by b") and row["source"] == order[3]):
+            return {"skipped": ""}
+        return {"skipped": 1} if row["output"].startswith("by a") and given == 1 else {"quality": given, "skipped": ""}
+
+    study.fill_sheet("r", rate)
+    study.build()
+    audit, arms = study.summary()["audit"], study.summary()["arms"]
+    assert audit["withheld"] == ["a"] and arms["a"]["gap"] is None and "corrected" not in arms["a"]
+    assert audit["skipped"] > 3 and "are blank, skipped" in audit["why_withheld"]["a"]
+    assert (arms["b"]["corrected"]["n"], arms["c"]["corrected"]["n"]) == (29, 30)
+
+
+def test_one_raters_files_merge_and_the_later_rating_wins(study):
+    draw(study, 2)
+    tokens = [row["token"] for row in study.read_sheet()]
+
+    def file(name, *rows, more=()):
+        study.write(f"data/audits/s/ratings/{name}.csv", [("token", "quality", *more), *rows])
+
+    def read():
+        marks = read_marks(study.root / "data/audits/s", build_mode("grade", build_task({"dimensions": ["quality"]})))
+        return {rater: [given[t].values.item() for t in tokens if t in given] for rater, given in marks.items()}
+
+    file("ann", (tokens[0], 1), (tokens[1], 1), (tokens[2], 1))
+    file("Ann (10)", (tokens[1], 3), (tokens[2], ""))
+    file("ann(2)", (tokens[0], 2), (tokens[1], 2))
+    assert read() == {"ann": [2, 3, 1]}
+    file("a", (tokens[0], 5, "ANN", "2026-03-01T12:00:00Z"), more=("rater", "rated_at"))
+    file("z", (tokens[0], 4, "ann", "2026-03-01T12:30:00+01:00"), (tokens[0], 2, "bo", ""), more=("rater", "rated_at"))
+    assert read() == {"ann": [5, 3, 1], "bo": [2]}
+    study.rejudge("audit", "--scorer", "s").expect(0, "Audit: 1 items are rated", "bo")
+    file("copied", (tokens[0], 1, "ann", "2026-03-01T12:00:00Z"), more=("rater", "rated_at"))
+    study.rejudge("audit", "--scorer", "s", code=2).expect(
+        2, "copied.csv, line 2", "in a.csv, line 2", "neither is later"
+    )
+
+
+def test_a_pairwise_sheet_of_30_arms_fits_an_hour_and_grows_with_a_new_arm(study):
+    study.dataset(items=32, arms=[f"{letter}{n or ''}" for letter in "abcdef" for n in range(5)])
+    study.scorer(mode="pairwise")
+    draw(study, 30).expect(0, "takes about 60 minutes", "The pairs are a sample, with each arm on 1")
+    first = {row["token"] for row in study.read_sheet()}
+    assert 200 < len(first) <= 300
+    study.fill_sheet("r", rate_truly(study, "pairwise"))
+
+    def gather():
+        project = Project(study.root)
+        scorer = load_judge_scorer(project, "s")
+        plan = plan_pass(scorer, load_drawn_runs(project, scorer, {}))
+        return gather_people(attach_ratings(plan, load_sheets(project, scorer)))
+
+    assert not gather().why_withheld
+    study.arm("new")
+    assert list(gather().why_withheld) == ["new"]
+    draw(study, 30).expect(0, "What nobody has rated yet takes about 4 minutes")
+    assert first < {row["token"] for row in study.read_sheet()}
+    study.fill_sheet("r", rate_truly(study, "pairwise"))
+    assert not gather().why_withheld
+
+
+def test_ratings_outlive_a_rewording_but_no_other_scale_order_or_shown_text(study):
+    def write(*criteria, passage="p"):
+        rows = [{"item_id": "i000", "source": "s", "contexts": [passage], "criteria": ["Its own."]}]
+        study.write("data/datasets/d/items.jsonl", rows)
+        study.scorer(mode="checklist", task={"criteria": list(criteria), "shows": ["contexts"]})
+
+    def rated():
+        return "Audit: 1 items" in study.rejudge("audit", "--scorer", "s").text
+
+    write("Right.", "Brief.")
+    draw(study, 1)
+    (row, *_) = study.read_sheet()
+    assert row["contexts (shown)"] == "p" and "2: Brief.\n3: Its own." in row["criteria (1 if met, 0 if not)"]
+    study.fill_sheet("r", lambda row: {"1": "yes", "2": 0, "3": 1})
+    write("It is correct.", "Brief.")
+    draw(study, 1)
+    assert rated() and study.read_sheet()[0]["token"] == row["token"]
+    for criteria, passage in [(("Brief.", "Right."), "p"), (("Right.",), "p"), (("Right.", "Brief."), "edited")]:
+        write(*criteria, passage=passage)
+        assert not rated()
+    study.scorer()
+    shutil.rmtree(study.root / "data/audits")
+    draw(study, 1)
+    study.fill_sheet("r", lambda row: {"quality": 4})
+    study.scorer(task={"dimensions": {"quality": "Is it good?"}, "source_label": "QUESTION"})
+    assert rated()
+    study.scorer(task={"dimensions": ["quality"], "scale": [1, 10]})
+    assert not rated()
+
+
+@pytest.mark.parametrize("mode", ["grade", "pick", "pairwise", "checklist"])
+def test_an_audit_of_several_tries_with_shown_fields(empty, server, mode):
+    empty.dataset(items=14, arms="")
+    for arm, tries in (("a", 3), ("d", 2)):
+        empty.arm(arm)
+        rows = [
+            {
+                "item_id": i,
+                "sample": n,
+                "output": f"{arm} {i} {n} q={quality(arm, f'{i}{n}')}",
+                "contexts": [f"{arm}{n}"],
+            }
+            for i in empty.item_ids()
+            for n in range(tries)
+        ]
+        empty.write(f"data/runs/d-{arm}/outputs.jsonl", rows)
+    task = {"criteria": ["It is good."]} if mode == "checklist" else {"dimensions": ["quality"]}
+    empty.scorer(mode=mode, task=task | {"shows": ["contexts"]})
+    draw(empty, 14)
+    assert len(empty.read_sheet()) == 14 * {"pick": 2, "pairwise": 1}.get(mode, 5)
+    if mode == "checklist":
+        server.judge = lambda call: {
+            "verdicts": [{"criterion": 1, "reason": "r", "met": read_quality(call.shown[0]) > 2}]
+        }
+    empty.fill_sheet("r", rate_truly(empty, mode))
+    empty.build()
+    summary = empty.summary()
+    assert summary["audit"]["judges"]["luna"]["value"] == pytest.approx(1)
+    for arm in summary["arms"].values():
+        assert arm["corrected"]["ci"][0] <= arm["mean"] <= arm["corrected"]["ci"][1]
+        assert mode in ("pick", "pairwise") or arm["gap"]["mean"] == 0
+
+
 @pytest.mark.parametrize("mode", ["grade", "pick", "pairwise"])
 def test_an_exported_audit_gets_a_judge_through_the_gate(large, mode):
     large.configure(unvalidated=False)
@@ -143,6 +307,7 @@ def test_an_exported_audit_gets_a_judge_through_the_gate(large, mode):
     large.rejudge("audit", "--scorer", "s", "--export", "own").expect(0, "rejudge calibrate --scorer s --write")
     large.calibrate()
     large.build().expect(0, "s (validated)")
+    assert "audit" not in large.summary()
 
 
 @pytest.mark.parametrize("mode", ["grade", "pick", "pairwise"])

@@ -1,4 +1,4 @@
-"""The rating page, opened from disk. Every rating here is simulated. One browser serves all the cases: starting is slow."""
+"""The rating page, opened from disk. Every rating here is simulated."""
 
 import csv
 import json
@@ -154,6 +154,7 @@ def adopts_the_marks_of_a_page_that_asked_no_name(study, browser):
 
 
 def test_a_raters_work_is_never_lost_or_mixed(browser, tmp_path, server):
+    """One browser serves all the cases, since starting it is slow."""
     for case in (
         keeps_two_raters_apart,
         loses_nothing_to_a_narrower_page_or_another_browser,

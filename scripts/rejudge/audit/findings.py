@@ -5,11 +5,13 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from rejudge.audit.correction import FEWEST_RATED, Corrected, People, correct_arms, gather_people
+from rejudge.audit.correction import Corrected, People, correct_arms, gather_people
+from rejudge.audit.holding import DOES_NOT_HOLD as DOES_NOT_HOLD
+from rejudge.audit.holding import decide
 from rejudge.audit.raters import RaterAgreement, measure_raters
 from rejudge.audit.ratings import Audit
-from rejudge.gate.agreement import Agreement, Unit, measure_agreement
-from rejudge.gate.conditions import beats_chance, find_floor
+from rejudge.gate.agreement import Agreement, compare_units, measure_compared
+from rejudge.gate.conditions import find_floor
 from rejudge.gate.gate import GateOutcome
 from rejudge.inputs.documents import Document
 from rejudge.inputs.scorer import Judge
@@ -20,8 +22,6 @@ from rejudge.score.table import Scores
 from rejudge.score.units import list_units
 from rejudge.stats.intervals import estimate_differences
 from rejudge.stats.resampling import Floats, mean_present
-
-HOLDS, DOES_NOT_HOLD, TOO_FEW = "holds", "does not hold", "too few ratings to tell"
 
 
 @dataclass(frozen=True)
@@ -104,30 +104,15 @@ def audit_scores(plan: Pass, judgements: Judgements, scores: Scores, audit: Audi
     )
 
 
-def find_in_audit(
-    plan: Pass, judgements: Judgements, scores: Scores, audit: Audit, gate: GateOutcome
-) -> tuple[Document, Document]:
-    found = audit_scores(plan, judgements, scores, audit, gate)
-    return found.describe(), {name: arm.describe() for name, arm in found.arms.items()}
-
-
-def decide(agreement: Agreement, floor: float) -> str:
-    """Failing to beat chance is no evidence against a judge: a small sample does that to good ones too."""
-    if agreement.items < FEWEST_RATED or agreement.value is None or agreement.ci is None:
-        return TOO_FEW
-    if beats_chance(agreement) and agreement.value >= floor:
-        return HOLDS
-    return DOES_NOT_HOLD if agreement.ci[1] < max(floor, agreement.chance or 0) else TOO_FEW
-
-
 def _audit_judge(
     judge: Judge, judgements: Judgements, scores: Scores, audit: Audit, people: People, gate: GateOutcome
 ) -> AuditedJudge:
     rows = audit.rows
     units = list_units(judgements, rows.judging_set, judge.name, [MAIN], audit.rated.entries)
     order = {item: place for place, item in enumerate(audit.rated.items)}
-    parsed = sorted((Unit(*unit) for unit in units if not np.isnan(unit.values).any()), key=lambda u: order[u.item])
-    agreement = measure_agreement(rows.mode, rows.judging_set, audit.rated.labels, parsed)
+    parsed = sorted((unit for unit in units if not np.isnan(unit.values).any()), key=lambda u: order[u.item])
+    compared = compare_units(rows.mode, rows.judging_set, audit.rated.labels, parsed)
+    agreement = measure_compared(rows.mode, rows.judging_set, compared)
     floor = find_floor(rows.scorer, agreement)
     judged = _lay_out(audit, people, scores, scores.by_judge[judge.name])
     family = {run.arm for run in rows.judging_set.runs if run.is_of_family(judge.family)}
@@ -135,7 +120,7 @@ def _audit_judge(
     gaps = judged - _add_errors(people)
     sides = [mean_present(gaps[:, side], axis=1)[:, None] for side in (own, ~own)]
     return AuditedJudge(
-        decide(agreement, floor),
+        decide(rows.mode, rows.judging_set, compared, agreement, floor),
         agreement,
         floor,
         gate.runs[judge.name].agreement.value if judge.name in gate.runs else None,

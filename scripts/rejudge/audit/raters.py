@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rejudge.gate.agreement import Unit, measure_agreement
+from rejudge.gate.agreement import measure_agreement
 from rejudge.inputs.labels import Labels
 from rejudge.modes.ordering import Arms
 from rejudge.plan.sheets.rated import Rated
 from rejudge.plan.sheets.rows import Rows
+from rejudge.score.units import Unit
 from rejudge.stats.resampling import Floats, mean_present
 
 

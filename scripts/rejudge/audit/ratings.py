@@ -1,13 +1,11 @@
 """The ratings that make up a scorer's audit."""
 
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 from rejudge.hashing import hash_value
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import JudgeScorer
 from rejudge.modes import build_mode
-from rejudge.modes.base import Mode
 from rejudge.plan.passes import Pass
 from rejudge.plan.sheets.files import Marks, read_marks
 from rejudge.plan.sheets.rated import Rated, attach_marks
@@ -57,7 +55,3 @@ def attach_ratings(plan: Pass, sheets: Sheets) -> Audit | None:
     if sheets.reserved and not (rated.ratings or rated.remarks):
         return None
     return Audit(rows, rated, [item for item in rows.order if rows.item_ids[item] not in sheets.reserved])
-
-
-def read_sheets(folder: Path, mode: Mode) -> Sheets:
-    return Sheets(read_marks(folder, mode), load_sample(folder), frozenset())
