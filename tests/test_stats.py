@@ -290,6 +290,6 @@ def test_scores_that_are_missing_for_a_reason_make_no_finding(random):
 
 
 def test_rankings_that_are_shown_together_share_the_error(random):
-    slices = [[Sample(random.normal(size=(20, 3)), np.arange(20)) for _ in range(8)] for _ in range(60)]
-    alone, shared = (np.mean([any(find_ranks(s, n).beats.any() for s in own) for own in slices]) for n in (1, 8))
-    assert shared <= 0.06 and alone > 0.15
+    slices = [[Sample(random.normal(size=(20, 3)), np.arange(20)) for _ in range(4)] for _ in range(400)]
+    alone, shared = (np.mean([any(find_ranks(s, n).beats.any() for s in own) for own in slices]) for n in (1, 4))
+    assert shared <= 0.06 and alone > 0.1

@@ -18,6 +18,7 @@ ALPHA = 0.05
 _FEW = 4  # this few groups say nothing about the groups that were not drawn
 _TAIL = 1.2  # by simulation: more widens ordinary skewed scores by over a tenth
 _NEAR = 0.125  # of the scale: a mean this close to one end can hide rare scores at the other
+_MOST_CROWDING = 0.6  # for a difference: enough to cover, and a steady 5 still beats a steady 4 on ten items
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,8 @@ def estimate_differences(
         return estimate_means(one, groups)
     columns = _reduce(one - other, groups)
     low, high = scale or guess_scale(np.hstack([one, other]))
-    # Halved, because an item that one arm fails badly tends to be hard for the other too.
-    crowding = np.maximum(*(_measure_crowding(mean_present(v), scale)[::way] for v, way in ((one, 1), (other, -1)))) / 2
+    ours, theirs = (_measure_crowding(mean_present(values), scale) for values in (one, other))
+    crowding = np.maximum(ours, theirs[::-1]).clip(max=_MOST_CROWDING)
     return columns.mean, _find_ends(columns, np.zeros(one.shape[1]), (low - high, high - low), crowding, alpha)
 
 
@@ -113,7 +114,7 @@ def _find_ends(columns: _Columns, usual: Floats, scale: Scale, crowding: Floats,
     piled = columns.share_at(usual)
     doubt = np.maximum(crowding, np.maximum(piled**4, (_FEW / columns.count).clip(max=1) ** 5))
     reaches = [
-        np.maximum(piled, columns.share_at(columns.median)) * (radius + ways * (usual - mean)),
+        np.maximum(piled, columns.share_at(columns.median)) * (radius + (ways * (usual - mean)).clip(0)),
         doubt * ways * (limits - mean),
         _TAIL * ways * columns.tail,
     ]

@@ -1,6 +1,7 @@
 """Seeded resampling of items. Items are the unit: the verdicts on one item are not independent."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,7 +63,14 @@ def draw_weights(count: int, resamples: int, *, flip: bool = False, step: int | 
 
 def resample_sums(rows: Floats, resamples: int = RESAMPLES, *, flip: bool = False) -> Floats:
     """Column sums over rows drawn with replacement or, with `flip`, given random signs."""
-    return np.concatenate([weights @ rows for weights in draw_weights(len(rows), resamples, flip=flip)])
+    draw = _remember_weights if len(rows) * resamples <= CHUNK // 5 else draw_weights
+    return np.concatenate([weights @ rows for weights in draw(len(rows), resamples, flip=flip)])
+
+
+@lru_cache(maxsize=2)
+def _remember_weights(count: int, resamples: int, *, flip: bool) -> list[Floats]:
+    """Drawing them costs more than using them, and a ranking uses the same ones at every step."""
+    return list(draw_weights(count, resamples, flip=flip))
 
 
 def t_quantile(level: float, groups: int) -> float:
