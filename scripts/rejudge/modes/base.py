@@ -103,6 +103,7 @@ class Mode(ABC):
         return [block for order in self.order_rounds(ordering) for block in ordering.reshuffle(order)]
 
     def answer_without_call(self, contents: Sequence[str | None]) -> Answer | None:
+        """What outputs that are equal come to, if no judge has to be asked about them."""
         return None
 
     # Replies

@@ -31,13 +31,13 @@ class Ordering:
         return list(by_arm.values())
 
     @cached_property
-    def _keys(self) -> Sequence[str]:
+    def keys(self) -> Sequence[str]:
         """A first try is ordered by its arm's name, so that a second try does not move it and buy it again."""
         firsts = {columns[0] for columns in self.tries} if self.arms else ()
         return [self.arms[column] if column in firsts else name for column, name in enumerate(self.names)]
 
     def draw(self, purpose: str, *columns: int) -> bytes:
-        return draw(self.protocol.order_seed, purpose, self.item_id, *[self._keys[column] for column in columns])
+        return draw(self.protocol.order_seed, purpose, self.item_id, *[self.keys[column] for column in columns])
 
     def shuffle(self, columns: Sequence[int], purpose: str = "order") -> Arms:
         return tuple(sorted(columns, key=lambda column: self.draw(purpose, column)))

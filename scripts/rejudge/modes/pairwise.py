@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
+from rejudge.hashing import draw
 from rejudge.inputs.dataset import Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
@@ -112,7 +113,8 @@ class Pairwise(Choice):
 
 
 def _draw_sides(ordering: Ordering, pairs: Iterable[Arms]) -> list[Arms]:
-    return [(one, other) if ordering.draw("side", one, other)[0] < 128 else (other, one) for one, other in pairs]
+    seed, item_id, keys = ordering.protocol.order_seed, ordering.item_id, ordering.keys
+    return [(a, b) if draw(seed, "side", item_id, keys[a], keys[b])[0] < 128 else (b, a) for a, b in pairs]
 
 
 def _is_apart(people: Floats) -> bool:

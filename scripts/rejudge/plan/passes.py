@@ -56,11 +56,12 @@ class Pass:
         given, asked, answer_without_call = self.judging_set, self.judges_of(item), self.mode.answer_without_call
         names = None if self.scorer.protocol.blinding else given.arms
         shown, contents = given.shown[item] if given.shown else (), given.contents(item)
+        has_equals = len(set(contents)) < len(contents)
         render = ItemPrompts(self.question, given.items[item], given.outputs[item], shown, names).render
         for check, blocks in self.lay_out(item).items():
             builders = [prepare_requests(self.judges[judge], int(check == NOISE)) for judge in asked]
             for arms in blocks:
-                if known := answer_without_call([contents[arm] for arm in arms]):
+                if has_equals and (known := answer_without_call([contents[arm] for arm in arms])):
                     yield Block(check, arms, (), known, asked)
                 else:
                     prompt = render(arms)

@@ -31,12 +31,22 @@ class Question:
         reply = f"Reply with one JSON object and nothing else. {mode.describe_reply()}"
         self.instructions = "\n\n".join((prompt or mode.guidance, mode.describe_task(), seals, reply))
         self._schemas: dict[int, tuple[Document, bytes]] = {}
+        self._frames: dict[int, list[bytes]] = {}
 
     def schema(self, size: int) -> tuple[Document, bytes]:
         if size not in self._schemas:
             schema = self.mode.build_schema(size)
             self._schemas[size] = schema, canonical(schema)
         return self._schemas[size]
+
+    def frame(self, count: int) -> list[bytes]:
+        """The text around this many outputs, cut at each tag's code. Every second piece still lacks its output."""
+        if count not in self._frames:
+            pieces = [f"{self.mode.task.output_label} ({count}):\n<candidate-"]
+            for number in range(1, count + 1):
+                pieces += [f' number="{number}"', ">\n\n<candidate-" if number < count else ">"]
+            self._frames[count] = [piece.encode() for piece in pieces]
+        return self._frames[count]
 
 
 class Prompt(NamedTuple):
@@ -99,11 +109,10 @@ class ItemPrompts:
         task = question.mode.task
         self.question, self.item = question, item
         self._texts = [text or "" for text in texts]
-        self._encoded = [text.encode() for text in self._texts]
-        self._digests = [sha256(text).digest() for text in self._encoded]
-        self._names = [f" name={json.dumps(name)}".replace(">", "\\u003e").encode() for name in names or ()]
-        self._names = self._names or [b""] * len(texts)
-        self._heading, self._ending = task.output_label.encode(), question.mode.describe_item(item).encode()
+        self._digests = [sha256(text.encode()).digest() for text in self._texts]
+        named = [f" name={json.dumps(name)}".replace(">", "\\u003e") for name in names] if names else [""] * len(texts)
+        self._tails = [f"{name}>{text}</candidate-".encode() for name, text in zip(named, self._texts, strict=True)]
+        self._ending = question.mode.describe_item(item).encode()
         self.prefix = _seal(task.source_label, "source", item.source)
         self._fields: list[tuple[str, list[str]]] = []  # those after the prefix: a label, and each output's text
         for place, label in enumerate(task.shows.values()):
@@ -118,15 +127,14 @@ class ItemPrompts:
         self.prefix_bytes = len(instructions) + len(prefix)
 
     def encode_rest(self, arms: Sequence[int]) -> bytes:
+        """This runs for every call of every build that plans, so it only joins pieces that were made before."""
         # The code covers every text in the call, so no output or field can hold its own closing tag or another's.
-        code = sha256(b"".join([self._digests[arm] for arm in arms])).hexdigest()[:16].encode()
-        sealed = [
-            b'<candidate-%b number="%d"%b>%b</candidate-%b>'
-            % (code, number, self._names[arm], self._encoded[arm], code)
-            for number, arm in enumerate(arms, 1)
-        ]
-        before = self._seal_fields(arms, code.decode()).encode() if self._fields else b""
-        return b"%b%b (%d):\n%b%b" % (before, self._heading, len(arms), b"\n\n".join(sealed), self._ending)
+        code = sha256(b"".join(map(self._digests.__getitem__, arms))).hexdigest()[:16].encode()
+        pieces = list(self.question.frame(len(arms)))
+        for place, arm in enumerate(arms):
+            pieces[2 * place + 1] += self._tails[arm]
+        rest = code.join(pieces) + self._ending
+        return self._seal_fields(arms, code.decode()).encode() + rest if self._fields else rest
 
     def _seal_fields(self, arms: Sequence[int], code: str) -> str:
         """A field is shown once if it is the same for all the outputs in the call."""
@@ -141,7 +149,7 @@ class ItemPrompts:
         )
 
     def render(self, arms: Sequence[int]) -> Prompt:
-        shown = tuple([self._texts[arm] for arm in arms])
+        shown = tuple(map(self._texts.__getitem__, arms))
         size = self.question.mode.find_size(self.item, shown)
         # The schema follows a byte that UTF-8 never holds.
         hashed = b"%b\xff%b" % (self.encode_rest(arms), self.question.schema(size)[1])
