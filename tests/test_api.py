@@ -1,6 +1,8 @@
 """The Python API."""
 
+import ast
 import asyncio
+import re
 import sys
 from dataclasses import replace
 
@@ -214,3 +216,11 @@ def test_a_comparison_gives_its_reason_and_shows_each_side_s_fields(make, server
     sides = [Case("c", "q=3", fields={"contexts": passage}) for passage in "pq"]
     assert asyncio.run(judge.compare(*sides, case_id="c")).reason == "Because."
     assert sorted(text for _, text in list_fields(server.calls[0])) == ["p", "q"]
+
+
+def test_the_checklist_in_the_manual_runs(empty, monkeypatch, capsys):
+    monkeypatch.chdir(empty.root)
+    block = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)[1]
+    code = compile(block, "python.md", "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    asyncio.run(eval(code, {name: getattr(rejudge, name) for name in rejudge.__all__}))
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["faithful", "2"]

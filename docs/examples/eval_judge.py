@@ -31,7 +31,7 @@ async def main(provider: str = "fake", model: str = "judge-1") -> None:
     suite = [write_case(town, 3) for town in ("Fenwick", "Orrin", "Thorne")]
     result = {case.case_id: case.output for case in suite}  # what the system under test wrote
 
-    judge = LlmJudge(provider, model=model, rubric=RUBRIC)
+    judge = LlmJudge(provider, model=model, rubric=RUBRIC, reasons=True)
     calibration = await judge.calibrate(labelled_examples)
     scores = await asyncio.gather(*(judge.score(case) for case in suite))
     metric = JudgeMetric(calibration, scores)  # raises unless the judge cleared its floor

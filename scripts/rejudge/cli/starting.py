@@ -19,6 +19,7 @@ from rejudge.inputs.families import find_family
 from rejudge.inputs.folders import is_present
 from rejudge.inputs.project import Project
 from rejudge.modes import MODES
+from rejudge.plan.sheets.validation import FIRST_SHEET
 
 _PACK = b"\n# Fold verdicts into a few large files after buying, so that git stays fast.\npack: true\n"
 _OWN_SERVERS = ("ollama", "vllm", "llamacpp")
@@ -93,10 +94,12 @@ def new_scorer(arguments: Namespace) -> None:
         say(note)
     if fakes := sum(judge["provider"] == "fake" for judge in judges):
         say(f"{fakes} of its {len(judges)} judges are fake: they cost nothing, and cannot pass the gate.")
-    if survey.labelled_by in _VALIDATING and fakes < len(judges):
-        say(f"Read its task, then: rejudge calibrate --scorer {scorer_id} --write")
+    if fakes == len(judges):
+        say(f"Read its task, then try it: rejudge judge-score --scorer {scorer_id} --unvalidated")
+    elif survey.labelled_by in _VALIDATING:
+        say(f"Read its task, then measure the judges: rejudge calibrate --scorer {scorer_id} --write")
     else:
-        say(f"Read its task, then: rejudge judge-score --scorer {scorer_id} --unvalidated")
+        say(f"Read its task, then have people rate: rejudge audit --scorer {scorer_id} --items {FIRST_SHEET}")
 
 
 def _choose_judges(project: Project, named: Sequence[str]) -> list[Document]:
@@ -121,14 +124,17 @@ def _write_scorer(scorer_id: str, survey: Survey, proposal: Proposal, judges: Se
     protocol = [f"  outputs_per_call: {block}"] if block else []
     if proposal.mode != "checklist":
         protocol.append("  position_check_fraction: 0.1  # of the items are shown again in another order")
+    protocol.append("  noise_check_fraction: 0.1  # of the items are asked twice")
     if proposal.mode == "pairwise":
         protocol.append("  # both_orders: true  # cancels a judge's taste for the first place, at twice the calls")
     validation = f'validation:\n  dataset_id: "{survey.dataset_id}"'
     if survey.labelled_by == "construction":
         validation += "\n  accept: construction  # its labels come from running the task, not from people"
     elif survey.labelled_by not in _VALIDATING:
-        validation = "# validation:\n#   dataset_id: a dataset that people have labelled"
-    text = Template((STARTER / "scorer.yaml").read_text("utf-8")).substitute(
+        validation = (
+            "# Collect some with `rejudge audit`, or name a labelled dataset:\n# validation: {dataset_id: NAME}"
+        )
+    return Template((STARTER / "scorer.yaml").read_text("utf-8")).substitute(
         scorer_id=scorer_id,
         dataset_id=survey.dataset_id,
         mode=proposal.mode,
@@ -138,7 +144,6 @@ def _write_scorer(scorer_id: str, survey: Survey, proposal: Proposal, judges: Se
         protocol="\n".join(protocol),
         validation=validation,
     )
-    return text.replace("protocol:\n\n", "protocol:\n")
 
 
 def _dump(document: Document, **style: Any) -> str:

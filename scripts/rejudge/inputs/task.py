@@ -67,7 +67,7 @@ class Task:
     reasons: bool = False
 
     def describe(self) -> Document:
-        """What is judged, with nothing left to a default. Ratings hold for as long as this stays the same.
+        """What is judged, with nothing left to a default.
 
         `reasons` and the criteria's weights are left out, since a rater is asked the same whatever they are.
         """

@@ -17,7 +17,6 @@ $task
 
 protocol:
 $protocol
-  noise_check_fraction: 0.1  # of the items are asked twice
 
 # The most that all the verdicts of this pass may cost.
 cost_cap_usd: 10
