@@ -1,1 +1,1 @@
-"""The pages that people read: the report, and the rating page of an audit."""
+"""The pages that people read: the report, a project's index, the rating page and the calibration page."""

@@ -1,9 +1,11 @@
 """Rendering a page that stands alone: styles, script and data inside, and nothing allowed from outside."""
 
 import json
+import re
 from base64 import b64encode
 from hashlib import sha256
 from pathlib import Path
+from urllib.parse import urlencode
 
 from rejudge.display import format_interval, format_number, format_rank, format_usd
 
@@ -15,8 +17,23 @@ def embed_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 
+def link_to(view: str, **settings: str | None) -> str:
+    """The address of a view within the report."""
+    return f"#{view}?{urlencode({key: value for key, value in settings.items() if value is not None})}"
+
+
+def _mark_code(text: str) -> str:
+    """A message's `names`, as code."""
+    from markupsafe import Markup, escape
+
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
 def render_page(name: str, data: str, **context: object) -> str:
-    """`data` comes from `embed_json`. All else is escaped, and scripts put users' text into text nodes only."""
+    """`data` comes from `embed_json`. All else is escaped, and scripts put users' text into text nodes only.
+
+    The script and the style are all of templates/PART.*js and PART.*css, for `page` and then `name`.
+    """
     import jinja2
 
     environment = jinja2.Environment(
@@ -29,11 +46,13 @@ def render_page(name: str, data: str, **context: object) -> str:
     environment.filters |= {
         "number": format_number,
         "interval": format_interval,
-        "rank": format_rank,
+        "ranks": lambda rank: format_rank(rank).replace("-", "\N{EN DASH}"),  # a spreadsheet reads 1-3 as a date
         "usd": format_usd,
+        "code": _mark_code,
         "count": "{:,}".format,
         "percent": lambda share: "-" if share is None else f"{share:.0%}",
     }
+    environment.globals["link_to"] = link_to
     script, style = (
         "\n".join(
             path.read_text("utf-8") for part in ("page", name) for path in sorted(_TEMPLATES.glob(f"{part}.*{kind}"))

@@ -1,62 +1,84 @@
-"""The data of the report's item browser."""
+"""The items that a report holds: their texts, scores and calls."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-import polars as pl
 
 from rejudge.files import round_floats
+from rejudge.inputs.documents import Document
 from rejudge.plan.passes import Pass
+from rejudge.report.calls import Calls
+from rejudge.report.choosing import order_items
 from rejudge.report.html import embed_json
 from rejudge.results.flags import flag_scores
 from rejudge.score.judgements import Judgements
+from rejudge.score.scoring import score_arms
 from rejudge.score.table import Scores
-from rejudge.stats.resampling import mean_present
+from rejudge.stats.resampling import Floats, mean_present
 
-_BUDGET_BYTES = 15_000_000
+_MOST_MISFITS = 20  # in a row, before the page counts as full: a few giants must not crowd out all the rest
 
 
-def embed_items(plan: Pass, judgements: Judgements, scores: Scores) -> list[str]:
-    """The most contested items, as many as fit. Items with an unparsed reply and no score come last."""
-    ids, judging_set = judgements.item_ids, plan.judging_set
-    by_judge = np.full((len(scores.by_judge), len(ids), len(scores.arms)), np.nan)
-    by_judge[:, np.isin(ids, scores.item_ids)] = list(scores.by_judge.values())
-    centred = by_judge - mean_present(by_judge.reshape(len(by_judge), -1), axis=1)[:, None, None]
-    spreads = mean_present(np.ptp(centred, axis=0), axis=1)
-    flags, calls = flag_scores(judgements, judging_set, {}), _list_calls(judgements)
-    embedded, room = [], _BUDGET_BYTES
-    for item in np.argsort(-spreads.round(9), kind="stable").tolist():
-        replies: dict[tuple[str, str | None], int] = {}  # most replies stand many times
-        shown = [
-            [check, arms, [replies.setdefault(reply, len(replies)) for reply in zip(texts, causes, strict=True)]]
-            for check, arms, texts, causes in calls.filter(item_id=item)["check", "arm", "reply", "cause"].rows()
-        ]
-        described = judging_set.items[item]
-        text = embed_json(
-            {
-                "id": described.item_id,
-                "source": described.source,
-                "tags": described.tags,
-                "outputs": [judging_set.outputs[item][judging_set.arms.index(arm)] for arm in scores.arms],
-                "scores": round_floats(by_judge[:, item].T.tolist()),
-                "flags": [sorted(flags.get((described.item_id, arm), ())) for arm in scores.arms],
-                "calls": shown,
-                "replies": list(replies),
-                "spread": round_floats(spreads[item]),
-            }
-        )
-        if (size := len(text.encode(errors="backslashreplace"))) <= room:
-            embedded.append(text)
-            room -= size
-        elif size < _BUDGET_BYTES / 10:  # one giant must not crowd out all the rest
+def embed_items(
+    summary: Document, plan: Pass, judgements: Judgements, named: Iterable[Sequence[str]], room: int
+) -> list[str]:
+    """The JSON of as many items as fit in `room` bytes. Each list in `named` holds items that a finding refers to."""
+    ids, arms = judgements.item_ids, list(summary["arms"])
+    values, spreads = _lay_out(score_arms(judgements, summary["status"]), ids, arms)
+    flags: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    flagged = defaultdict(list)
+    for (item_id, arm), raised in sorted(flag_scores(judgements, plan.judging_set, {}).items()):
+        flags[item_id][arm] = sorted(set(raised))
+        for flag in flags[item_id][arm]:
+            flagged[arm, flag].append(item_id)
+    unparsed = judgements.rows.select("item_id", "cause").drop_nulls()["item_id"].unique().sort().to_list()
+    places = {item.item_id: place for place, item in enumerate(plan.judging_set.items)}
+    calls, embedded, misfits = Calls(plan.judging_set, judgements), {}, 0
+    for item in order_items(ids, values, spreads, [*named, *flagged.values(), unparsed]):
+        described = _describe_texts(plan, places[ids[item]]) | {
+            "scores": round_floats(values[item].tolist()),
+            "spread": round_floats(spreads[item]),
+            "flags": list(flags[ids[item]].items()),
+            "answers": calls.list_answers(item),
+        }
+        text = f'{embed_json(described)[:-1]},"calls":{calls.encode_calls(item)}}}'
+        if (size := len(text.encode(errors="backslashreplace")) + 1) <= room:
+            embedded[item], room, misfits = text, room - size, 0
+        elif (misfits := misfits + 1) == _MOST_MISFITS:
             break
-    return embedded
+    return [embedded[item] for item in sorted(embedded)]
 
 
-def _list_calls(judgements: Judgements) -> pl.DataFrame:
-    """A row per block, with the arms in the order shown and each judge's reply."""
-    rows, block = judgements.number(judgements.rows), ["item_id", "call"]
-    seats = rows.unique([*block, "seat"], keep="first", maintain_order=True)
-    asked = rows.filter(seat=1).unique([*block, "judge"], keep="first", maintain_order=True).select(*block, "request")
-    replies = asked.join(judgements.calls, on="request", how="left", maintain_order="left")
-    answered = pl.col("reply", "cause").filter(pl.col("request").is_not_null())
-    shown = seats.group_by(*block, "check", maintain_order=True).agg("arm")
-    return shown.join(replies.group_by(block).agg(answered), on=block, maintain_order="left")
+def _lay_out(scores: Scores, item_ids: Sequence[str], arms: Sequence[str]) -> tuple[Floats, Floats]:
+    """Items x arms, and how far the judges lie apart on each item once their own harshness is taken out."""
+    values, spreads = np.full((len(item_ids), len(arms)), np.nan), np.full(len(item_ids), np.nan)
+    scored = set(scores.item_ids)
+    rows = [row for row, item_id in enumerate(item_ids) if item_id in scored]
+    values[rows] = (scores.values if scores.observed is None else scores.observed)[:, [*map(scores.arms.index, arms)]]
+    by_judge = np.array(list((scores.observed_by_judge or scores.by_judge).values()))
+    if len(by_judge) > 1:
+        centred = by_judge - mean_present(by_judge.reshape(len(by_judge), -1), axis=1)[:, None, None]
+        gaps = np.fmax.reduce(centred) - np.fmin.reduce(centred)
+        spreads[rows] = mean_present(np.where((~np.isnan(centred)).sum(0) > 1, gaps, np.nan), axis=1)
+    return values, spreads
+
+
+def _describe_texts(plan: Pass, place: int) -> Document:
+    """Outputs and fields are places in `texts`, since a field is often the same for every output."""
+    given, mode = plan.judging_set, plan.mode
+    item, texts = given.items[place], dict[str, int]()
+
+    def number(text: str) -> int:
+        return texts.setdefault(text, len(texts))
+
+    return {
+        "id": item.item_id,
+        "tags": item.tags,
+        "source": item.source,
+        "outputs": [None if text is None else number(text) for text in given.outputs[place]],
+        "fields": [[*map(number, fields)] for fields in given.shown[place]] if given.shown else [],
+        "texts": list(texts),
+        "criteria": [[one.name, one.text, one.weight] for one in mode.criteria_of(item)[len(mode.criteria) :]],
+        "ending": mode.describe_item(item),
+    }

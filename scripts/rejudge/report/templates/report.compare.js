@@ -1,0 +1,96 @@
+// Two systems side by side.
+function findPair(one, other) {
+  const found = data.pairs.find(([a, b]) => (a === one && b === other) || (a === other && b === one));
+  if (!found) return null;
+  const [first, , difference, ci, items, wins, ties, losses, separated, dependsOnMissing] = found;
+  const shared = { items, ties, separated, dependsOnMissing, ahead: first, behind: first === one ? other : one };
+  if (first === one) return { ...shared, difference, ci, wins, losses };
+  return { ...shared, difference: negate(difference), ci: ci.map(negate).reverse(), wins: losses, losses: wins };
+}
+
+// Only words for what the summary found: [headline, what supports it].
+function describePair(pair, one, other) {
+  if (!pair) return [`${arms[one]} and ${arms[other]}`, "Differences are worked out among the best systems only. The command rejudge pair-test tests any pair."];
+  const [ahead, behind] = [arms[pair.ahead], arms[pair.behind]];
+  const many = data.pairs.length > 1 ? `, even allowing for the ${countOf(data.pairs.length, "pair")} that one could look at` : "";
+  if (pair.separated) return [`${ahead} is better than ${behind}`, `The gap is more than the choice of items can explain${many}.`];
+  const headline = `The data do not separate ${arms[one]} and ${arms[other]}`;
+  if (pair.dependsOnMissing) return [headline, `${ahead} is ahead on the verdicts at hand, but might not be if the missing ones had gone the other way.`];
+  if (pair.ci.includes(null)) return [headline, "Too few items, or groups of items, have a score for both."];
+  if (pair.ci[0] <= 0 && pair.ci[1] >= 0) return [headline, "The interval includes no difference at all. That does not show the two to be equal: any gap within it is possible."];
+  const why = data.pairs.length > 1 ? `But there are ${countOf(data.pairs.length, "pair")}, and among so many some look apart by chance` : "But only just";
+  return [headline, `Taken alone, this pair's interval favours ${ahead}. ${why}: the stricter test behind the ranks does not confirm it.`];
+}
+
+function showFigures(pair, one, other) {
+  const reach = 1.15 * Math.max(...[pair.difference, ...pair.ci].map(Math.abs)) || 1;
+  const sign = pair.difference > 0 ? "+" : "";
+  const difference = make("div", {},
+    make("h3", {}, `Difference in mean ${measure}`),
+    make("p", {}, make("span", { className: "figure" }, sign + formatNumber(pair.difference)), ` 95% interval ${formatInterval(pair.ci)}, on ${countOf(pair.items, "item")}`),
+    makePlot([-reach, reach], pair.difference, pair.ci, [0]),
+    make("p", { className: "ends" }, isolate(`← ${arms[other]} is better`), isolate(`${arms[one]} is better →`)),
+  );
+  const counts = [pair.wins, pair.ties, pair.losses];
+  const figure = (count, one, many) => [make("span", { className: "figure" }, formatCount(count)), ` ${count === 1 ? one : many} `];
+  const record = make("div", {},
+    make("h3", {}, "Item by item, for ", isolate(arms[one])),
+    make("p", {}, ...figure(pair.wins, "win", "wins"), ...figure(pair.ties, "tie", "ties"), ...figure(pair.losses, "loss", "losses")),
+    make("div", { className: "split", ariaHidden: "true" }, ...counts.map((count) => make("i", { style: `flex:${count}` }))),
+    data.valuesAre === "wins" ? note("These count the items on which the two met. The win rate is against all systems.") : "",
+  );
+  return make("div", { className: "card figures", id: "pair" }, difference, record);
+}
+
+function showPairSlices(one, other) {
+  const describe = ([mean, ci]) => make("span", {}, formatNumber(mean), " ", make("span", { className: "quiet" }, `(${formatInterval(ci)})`));
+  const rows = [data.whole, ...data.slices].map((slice) => [
+    makeLink("ranking", { by: slice.key }, slice.kind ? `${slice.kind}: ${slice.label}` : "Everything"),
+    ...[one, other].map((arm) => describe(slice.estimates[arm])),
+  ]);
+  const table = makeTable(`${arms[one]} and ${arms[other]} by slice`, [["Mean, with its 95% interval", "left"], [arms[one]], [arms[other]]], rows);
+  if (!data.slices.length) return table;
+  table.querySelector("table").className = "stacked";
+  table.append(note(`These are ${countOf(data.slices.length, "slice")}. Among many, some gaps appear by chance: take them as leads to follow, not as findings.`));
+  const folded = make("details", { className: "card", open: rows.length <= 9 }, make("summary", {}, make("strong", {}, "Where do they differ?")));
+  folded.append(...table.children);
+  return folded;
+}
+
+// How far `one` is ahead on an item. Where outputs meet in pairs, that is decided by the meetings of these two.
+function findLead(item, one, other) {
+  const gap = item.scores[one] === null || item.scores[other] === null ? null : item.scores[one] - item.scores[other];
+  if (!data.hasOpponent) return gap;
+  const won = listColumns(item, one).flatMap((column) => listVerdicts(item, column, other).map((call) => call.values[call.shown.indexOf(column)]));
+  if (!won.length || won.includes(null)) return null;
+  const lead = (2 * won.reduce((sum, value) => sum + value)) / won.length - 1;
+  return lead && lead + (gap ?? 0) / 1000;
+}
+
+function showComparison(settings) {
+  if (arms.length < 2) return showMissing("There is only one system");
+  if ([settings.a, settings.b].some((name) => name !== undefined && !arms.includes(name))) return showMissing("This report has no such system");
+  const [first, second] = data.compared.map((name) => arms.indexOf(name));
+  const one = settings.a === undefined ? first : arms.indexOf(settings.a);
+  const other = settings.b === undefined ? (one === second ? first : second) : arms.indexOf(settings.b);
+  const names = arms.map((name) => [name, name]);
+  const orders = [["", "Either way"], ["behind", "Where the first is behind"], ["ahead", "Where the first is ahead"]];
+  const chooser = makeSettings(makeSetting("First system", "a", arms[one], names), makeSetting("Second system", "b", arms[other], names), makeSetting("Items", "where", settings.where, orders));
+  if (one === other) return [make("h1", {}, "Choose two different systems"), chooser];
+  const pair = findPair(one, other);
+  const [headline, support] = describePair(pair, one, other);
+  const leads = new Map(data.items.map((item) => [item, findLead(item, one, other)]));
+  const weigh = (item) => (settings.where === "behind" ? -leads.get(item) : settings.where === "ahead" ? leads.get(item) : Math.abs(leads.get(item)));
+  const differing = sortBy(data.items.filter((item) => weigh(item) > 1e-9), (item) => -weigh(item));
+  const show = (item) => make("article", { className: "card" },
+    make("h3", {}, makeLink("item", { id: item.id }, isolate(item.id)), make("span", { className: "quiet" }, " · ", isolate(arms[leads.get(item) > 0 ? one : other]), " is ahead")),
+    showBeside(item, [one, other], 900),
+  );
+  const list = make("div", { id: "differing" });
+  const more = showPaged(differing, settings, 5, show, list);
+  const about = differing.length ? `${countOf(differing.length, "item")}, the largest difference first.` : "There is no such item.";
+  return [
+    make("h1", {}, headline), make("p", { className: "lead" }, support), chooser, pair && showFigures(pair, one, other), showPairSlices(one, other),
+    make("h2", {}, "The items that differ most"), note(about), noteLeftOut(), list, more,
+  ];
+}
