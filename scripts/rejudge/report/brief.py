@@ -39,14 +39,14 @@ def describe_method(plan: Pass) -> str:
 
 
 def state_subject(summary: Document, plan: Pass) -> str:
-    models = join_names([judge.model for judge in plan.judges])
-    judges = f"The judge, {models}," if len(plan.judges) == 1 else f"Each of {len(plan.judges)} judges ({models})"
+    models = join_names([j.name if j.name == j.model else f"{j.name} ({j.model})" for j in plan.judges])
+    judges = f"The judge, {models}," if len(plan.judges) == 1 else f"Each of the judges, {models},"
     tries = ", with several tries of an item" if any(plan.judging_set.samples) else ""
     sentences = [
         f"The outputs of {count(len(summary['arms']), 'system')} on {count(summary['items']['scored'], 'item')} of "
         f"{summary['dataset_id']}{tries}.",
         f"{judges} {describe_method(plan)}.",
-        (describe_scope(summary) or "").replace("some arm", "some system"),
+        describe_scope(summary),
     ]
     return " ".join(filter(None, sentences))
 
@@ -78,6 +78,8 @@ def state_trust(summary: Document, plan: Pass) -> str:
             f"They passed a check against {name_labels(summary)}, on {count(first['items'], 'item')} of "
             f"{first['dataset_id']}. On a scale where full agreement is 1, {reached}; guessing gets {chance}{ceiling}."
         ]
+    if swayed := [name for name, found in summary["controls"]["position"].items() if found["fails"]]:
+        sentences.append(f"The order in which outputs are shown sways {join_names(swayed)}.")
     if audit:
         verdicts = join_names([f"{name}: {found['verdict']}" for name, found in audit["judges"].items()])
         sentences += [
@@ -111,6 +113,9 @@ def _suggest(summary: Document, plan: Pass, explanations: Sequence[Explanation],
         yield Step("People disagree with a judge. Go by the corrected ranking, or replace that judge", link="#audit")
     if any("depends_on_missing" in found["flags"] for found in summary["arms"].values()):
         yield Step("Ask again for the missing verdicts:", f"rejudge judge-score {scorer} --retry-unparsed")
+    if "comparison" in summary:
+        yield Step("Read the items that got most worse", link="#regressions")
+        return
     if len(arms) > 1:
         yield Step(
             f"Read the items on which {arms[0]} and {arms[1]} differ most",
@@ -122,5 +127,5 @@ def _suggest(summary: Document, plan: Pass, explanations: Sequence[Explanation],
         yield Step(f"See the kinds of failure behind the low scores of {explanations[0].subject.arm}", link="#failures")
     if not summary["validation"]["refused"] and "audit" not in summary:
         yield Step("Have people rate a sample of these outputs:", f"rejudge audit {scorer} --items 30")
-    if has_reasons and not explanations and "comparison" not in summary:
+    if has_reasons and not explanations:
         yield Step(f"Find out how {arms[-1]} fails:", f"rejudge explain {shlex.quote(arms[-1])} {scorer}")

@@ -83,7 +83,8 @@ def _state_tie(summary: Document, contenders: list[str]) -> str:
         else "Another set of items like these could put them in another order."
     )
     gap = _describe_gap(summary, contenders[0], contenders[1:])
-    return f"That is not shown. Any of {join_names(contenders)} could be the best. {cause}{gap}"
+    either = " or ".join(contenders) if len(contenders) == 2 else f"of {join_names(contenders)}"
+    return f"That is not shown. {'Either' if len(contenders) == 2 else 'Any'} {either} could be the best. {cause}{gap}"
 
 
 def state_correction(summary: Document) -> str:

@@ -26,7 +26,7 @@ def _mark_code(text: str) -> str:
     """A message's `names`, as code."""
     from markupsafe import Markup, escape
 
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def render_page(name: str, data: str, **context: object) -> str:

@@ -31,17 +31,25 @@ def state_methods(summary: Document, plan: Pass, largest_block: int) -> str:
         any(plan.judging_set.samples) and "A system's tries of an item were averaged.",
         "Results are means over judges and items. Unparsed replies were left out, never imputed, and one system is "
         "called better than another only if that holds whatever those would have been.",
-        plan.mode.is_choice and "Strengths are Bradley-Terry fits by the MM algorithm (Hunter 2004).",
+        plan.mode.is_choice
+        and "comparison" not in summary
+        and "Strengths are Bradley-Terry fits by the MM algorithm (Hunter 2004).",
         "The unit of every 95% interval is the item, or its group. Those of means and differences are Student's t, "
         "widened by a Bayesian bootstrap bound (Gaffke 2005) where scores are skewed, few or near an end of the scale.",
-        len(summary["arms"]) > 1
-        and "Rank ranges hold for all systems at once, by a step-down max-statistic sign-flip test (Romano and Wolf 2005).",
+        "comparison" in summary
+        and "The two were judged alone. Where judging could stop early, the items came in a seeded order and each look "
+        "spent a part of the 5% error.",
+        "comparison" not in summary
+        and len(summary["arms"]) > 1
+        and "Rank ranges hold for all systems at once, by a step-down max-statistic sign-flip test "
+        "(Romano and Wolf 2005).",
         f"As controls, {1 if protocol.both_orders else protocol.position_check_fraction:.0%} of the items were due to "
         f"be shown in another order, and {protocol.noise_check_fraction:.0%} to be asked twice.",
         f"This is an {UNVALIDATED} result: the judges were not shown to agree with people."
         if summary["status"] == UNVALIDATED
         else f"Against {name_labels(summary)}, {runs}.",
         "audit" in summary
-        and f"People rated {summary['audit']['items']:,} items blind; corrected means use PPI++ (Angelopoulos et al. 2023).",
+        and f"People rated {summary['audit']['items']:,} items blind; "
+        "corrected means use PPI++ (Angelopoulos et al. 2023).",
     ]
     return " ".join(sentence for sentence in sentences if isinstance(sentence, str))

@@ -13,7 +13,8 @@ from rejudge.plan.passes import Pass
 from rejudge.report import brief
 from rejudge.report.axis import Axis
 from rejudge.report.calls import CHECKS
-from rejudge.report.headline import name_measure, state_finding
+from rejudge.report.comparison import Differences, describe_pair, list_differences, state_decision
+from rejudge.report.headline import Finding, name_measure, state_finding
 from rejudge.report.html import embed_json, render_page
 from rejudge.report.items import embed_items
 from rejudge.report.methods import state_methods
@@ -40,14 +41,21 @@ def render_report(
     summary: Document, plan: Pass, judgements: Judgements, explanations: Sequence[Explanation] = ()
 ) -> str:
     current = [one for one in explanations if is_current(plan, judgements, one)]
-    slices, arms = list(_list_slices(summary, plan)), summary["arms"]
+    slices, arms, differences = list(_list_slices(summary, plan)), summary["arms"], None
+    if "comparison" in summary:
+        labels = {one.name: f"{one.kind}: {one.label}" for one in slices if one.kind not in ("judge", "tag")}
+        finding, differences = state_decision(summary), list_differences(summary["comparison"], labels)
+        shown = _describe_decision(summary, finding, differences)
+    else:
+        finding, shown = state_finding(summary), _describe_ranking(summary, slices)
     verdicts = judgements.calls["verdicts"].explode().drop_nulls().sort().str.join("").item()
     page = render_page(
         "report",
         _DATA,
         s=summary,
         plan=plan,
-        finding=state_finding(summary),
+        finding=finding,
+        differences=differences,
         subject=brief.state_subject(summary, plan),
         trust=brief.state_trust(summary, plan),
         steps=brief.list_steps(summary, plan, current, judgements.rows["reason"].is_not_null().any()),
@@ -68,7 +76,7 @@ def render_report(
         methods=state_methods(summary, plan, judgements.largest_block),
         hashes={"instructions": hash_value(plan.question.instructions), "verdicts": hash_bytes(verdicts.encode())},
     )
-    data = embed_json(_describe(summary, plan, judgements, slices, current))
+    data = embed_json(_describe(summary, plan, judgements, current) | shown)
     named = [group.item_ids for one in current for group in one.list_groups()]
     named += [[remark["item_id"] for remark in summary.get("audit", {}).get("remarks", ())]]
     room = MOST_BYTES - len((page + data).encode(errors="backslashreplace"))
@@ -100,7 +108,7 @@ def _group_flags(summary: Document) -> dict[tuple[str, str], list[str]]:
 
 
 def _tabulate_pairs(summary: Document) -> dict[str, dict[str, tuple[float, bool] | None]]:
-    """Row x column: the share of their meetings that the row won, a tie counting half, and if the ranking parts them."""
+    """Row x column: the share of their meetings that the row won, a tie counting half, and if the ranks part them."""
     arms = list(summary["arms"])[:_HEAD_TO_HEAD_ARMS]
     table: dict[str, dict[str, tuple[float, bool] | None]] = {arm: dict.fromkeys(arms) for arm in arms}
     for pair in summary["pairs"]:
@@ -111,9 +119,7 @@ def _tabulate_pairs(summary: Document) -> dict[str, dict[str, tuple[float, bool]
     return table
 
 
-def _describe(
-    summary: Document, plan: Pass, judgements: Judgements, slices: Sequence[Slice], explanations: Sequence[Explanation]
-) -> Document:
+def _describe(summary: Document, plan: Pass, judgements: Judgements, explanations: Sequence[Explanation]) -> Document:
     """What the script needs beside the items. Users' names are never keys, since `__proto__` is a name too."""
     arms, task, given = {arm: place for place, arm in enumerate(summary["arms"])}, plan.mode.task, plan.judging_set
     flags = {
@@ -132,10 +138,6 @@ def _describe(
         "hasOpponent": plan.mode.has_opponent,
         "criteria": [[one.name, one.text, one.weight] for one in plan.mode.criteria],
         "flags": list(flags.items()),
-        "pairs": [[arms[one["arm"]], arms[one["against"]], *(one[key] for key in _PAIR)] for one in summary["pairs"]],
-        "compared": list(arms)[:2],
-        "whole": _describe_slice(Slice("", "", "", summary["arms"]), list(arms)),
-        "slices": [_describe_slice(one, list(arms)) for one in slices],
         "kinds": [
             asdict(one.subject) | {"name": group.name, "description": group.description, "items": group.item_ids}
             for one in explanations
@@ -149,6 +151,32 @@ def _describe(
             "isBlind": plan.scorer.protocol.blinding,
         },
     }
+
+
+def _describe_ranking(summary: Document, slices: Sequence[Slice]) -> Document:
+    arms = list(summary["arms"])
+    return {
+        "pairs": _describe_pairs(summary["pairs"], arms),
+        "compared": arms[:2],
+        "whole": _describe_slice(Slice("", "", "", summary["arms"]), arms),
+        "slices": [_describe_slice(one, arms) for one in slices],
+    }
+
+
+def _describe_decision(summary: Document, finding: Finding, differences: Differences) -> Document:
+    compared = [summary["comparison"][side] for side in ("arm", "against")]
+    figure = {"title": finding.headline, "measure": f"Difference in mean {name_measure(summary)}"}
+    figure |= {"ticks": differences.axis.ticks, "rows": differences.rows}
+    return {
+        "pairs": _describe_pairs([describe_pair(summary)], list(summary["arms"])),
+        "compared": compared,
+        "decision": {"headline": finding.headline, "support": finding.is_real, "figure": figure},
+    }
+
+
+def _describe_pairs(pairs: Sequence[Document], arms: Sequence[str]) -> list[list[object]]:
+    places = {arm: place for place, arm in enumerate(arms)}
+    return [[places[one["arm"]], places[one["against"]], *(one[key] for key in _PAIR)] for one in pairs]
 
 
 def _describe_slice(one: Slice, arms: Sequence[str]) -> Document:

@@ -12,23 +12,26 @@ function findPair(one, other) {
 function describePair(pair, one, other) {
   if (!pair) return [`${arms[one]} and ${arms[other]}`, "Differences are worked out among the best systems only. The command rejudge pair-test tests any pair."];
   const [ahead, behind] = [arms[pair.ahead], arms[pair.behind]];
+  if (data.decision) return [data.decision.headline, data.decision.support];
   const many = data.pairs.length > 1 ? `, even allowing for the ${countOf(data.pairs.length, "pair")} that one could look at` : "";
   if (pair.separated) return [`${ahead} is better than ${behind}`, `The gap is more than the choice of items can explain${many}.`];
   const headline = `The data do not separate ${arms[one]} and ${arms[other]}`;
   if (pair.dependsOnMissing) return [headline, `${ahead} is ahead on the verdicts at hand, but might not be if the missing ones had gone the other way.`];
   if (pair.ci.includes(null)) return [headline, "Too few items, or groups of items, have a score for both."];
-  if (pair.ci[0] <= 0 && pair.ci[1] >= 0) return [headline, "The interval includes no difference at all. That does not show the two to be equal: any gap within it is possible."];
+  if (pair.ci[0] <= 0 && pair.ci[1] >= 0) return [headline, "The interval includes zero. That does not show the two to be equal: any gap within it is possible."];
   const why = data.pairs.length > 1 ? `But there are ${countOf(data.pairs.length, "pair")}, and among so many some look apart by chance` : "But only just";
   return [headline, `Taken alone, this pair's interval favours ${ahead}. ${why}: the stricter test behind the ranks does not confirm it.`];
 }
 
 function showFigures(pair, one, other) {
   const reach = 1.15 * Math.max(...[pair.difference, ...pair.ci].map(Math.abs)) || 1;
+  const plot = makePlot([-reach, reach], pair.difference, pair.ci, []);
+  plot.append(make("i", { className: "mark", style: "left:50%" }));
   const sign = pair.difference > 0 ? "+" : "";
   const difference = make("div", {},
     make("h3", {}, `Difference in mean ${measure}`),
     make("p", {}, make("span", { className: "figure" }, sign + formatNumber(pair.difference)), ` 95% interval ${formatInterval(pair.ci)}, on ${countOf(pair.items, "item")}`),
-    makePlot([-reach, reach], pair.difference, pair.ci, [0]),
+    plot,
     make("p", { className: "ends" }, isolate(`← ${arms[other]} is better`), isolate(`${arms[one]} is better →`)),
   );
   const counts = [pair.wins, pair.ties, pair.losses];
@@ -44,11 +47,13 @@ function showFigures(pair, one, other) {
 
 function showPairSlices(one, other) {
   const describe = ([mean, ci]) => make("span", {}, formatNumber(mean), " ", make("span", { className: "quiet" }, `(${formatInterval(ci)})`));
+  const plot = (slice, arm, className) => Object.assign(makePlot(slice.ticks, ...slice.estimates[arm].slice(0, 2), []), { className });
   const rows = [data.whole, ...data.slices].map((slice) => [
     makeLink("ranking", { by: slice.key }, slice.kind ? `${slice.kind}: ${slice.label}` : "Everything"),
+    make("div", { className: "twin" }, plot(slice, one, "plot"), plot(slice, other, "plot second")),
     ...[one, other].map((arm) => describe(slice.estimates[arm])),
   ]);
-  const table = makeTable(`${arms[one]} and ${arms[other]} by slice`, [["Mean, with its 95% interval", "left"], [arms[one]], [arms[other]]], rows);
+  const table = makeTable(`${arms[one]} and ${arms[other]} by slice`, [["Mean, with its 95% interval", "left"], ["", "wide optional"], [arms[one], "first"], [arms[other], "second"]], rows);
   if (!data.slices.length) return table;
   table.querySelector("table").className = "stacked";
   table.append(note(`These are ${countOf(data.slices.length, "slice")}. Among many, some gaps appear by chance: take them as leads to follow, not as findings.`));
@@ -67,6 +72,25 @@ function findLead(item, one, other) {
   return lead && lead + (gap ?? 0) / 1000;
 }
 
+// [item, lead], the largest first.
+function listDiffering(one, other, where) {
+  const weigh = ([, lead]) => (where === "behind" ? -lead : where === "ahead" ? lead : Math.abs(lead));
+  const leads = data.items.map((item) => [item, findLead(item, one, other)]);
+  return sortBy(leads.filter((entry) => weigh(entry) > 1e-9), (entry) => -weigh(entry));
+}
+
+const showDiffering = (item, lead, one, other) =>
+  showItemCard(item, [one, other], make("span", { className: "quiet" }, " · ", isolate(arms[lead > 0 ? one : other]), " is ahead"));
+
+function showRegressions() {
+  const [one, other] = data.compared.map((name) => arms.indexOf(name));
+  const worse = listDiffering(one, other, "behind");
+  const all = makeLink("compare", { where: "behind" }, `See ${worse.length === 1 ? "it" : `all ${formatCount(worse.length)}`} side by side.`);
+  const { wins, ties, losses } = findPair(one, other);
+  const record = `${arms[one]} did worse on ${countOf(losses, "item")}, better on ${formatCount(wins)} and the same on ${formatCount(ties)}. `;
+  return [make("p", { className: "quiet" }, record, worse.length ? all : ""), ...worse.slice(0, 3).map(([item, lead]) => showDiffering(item, lead, one, other))];
+}
+
 function showComparison(settings) {
   if (arms.length < 2) return showMissing("There is only one system");
   if ([settings.a, settings.b].some((name) => name !== undefined && !arms.includes(name))) return showMissing("This report has no such system");
@@ -79,18 +103,12 @@ function showComparison(settings) {
   if (one === other) return [make("h1", {}, "Choose two different systems"), chooser];
   const pair = findPair(one, other);
   const [headline, support] = describePair(pair, one, other);
-  const leads = new Map(data.items.map((item) => [item, findLead(item, one, other)]));
-  const weigh = (item) => (settings.where === "behind" ? -leads.get(item) : settings.where === "ahead" ? leads.get(item) : Math.abs(leads.get(item)));
-  const differing = sortBy(data.items.filter((item) => weigh(item) > 1e-9), (item) => -weigh(item));
-  const show = (item) => make("article", { className: "card" },
-    make("h3", {}, makeLink("item", { id: item.id }, isolate(item.id)), make("span", { className: "quiet" }, " · ", isolate(arms[leads.get(item) > 0 ? one : other]), " is ahead")),
-    showBeside(item, [one, other], 900),
-  );
+  const differing = listDiffering(one, other, settings.where);
   const list = make("div", { id: "differing" });
-  const more = showPaged(differing, settings, 5, show, list);
+  const more = showPaged(differing, settings, 5, ([item, lead]) => showDiffering(item, lead, one, other), list);
   const about = differing.length ? `${countOf(differing.length, "item")}, the largest difference first.` : "There is no such item.";
   return [
-    make("h1", {}, headline), make("p", { className: "lead" }, support), chooser, pair && showFigures(pair, one, other), showPairSlices(one, other),
+    make("h1", {}, headline), make("p", { className: "lead" }, support), chooser, pair && showFigures(pair, one, other), data.whole && showPairSlices(one, other),
     make("h2", {}, "The items that differ most"), note(about), noteLeftOut(), list, more,
   ];
 }

@@ -1,6 +1,6 @@
-// The ranking, as it is shown, as an SVG file that stands alone: black on white, for a paper or a slide.
+// The main figure, as it is shown, as an SVG file that stands alone: black on white, for a paper or a slide.
 const addFigureExport = () =>
-  find("figure").querySelector(".exports").append(makeDownload("SVG", () => shownRanking.title, "svg", () => drawFigure(shownRanking)));
+  find("figure").querySelector(".exports").append(makeDownload("SVG", () => shownFigure.title, "svg", () => drawFigure(shownFigure)));
 
 function drawElement(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);

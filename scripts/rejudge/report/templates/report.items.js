@@ -39,11 +39,13 @@ function showItems(settings) {
   return [make("h1", {}, heading), about, listItemSettings(settings), count, noteLeftOut(), ...listed];
 }
 
+const showItemCard = (item, shownArms, remark = "") =>
+  make("article", { className: "card" }, make("h3", {}, makeLink("item", { id: item.id }, isolate(item.id)), remark), showBeside(item, shownArms, 900));
+
 function listInFull(items, settings, names) {
   const shownArms = names.map((name) => arms.indexOf(name)).filter((arm) => arm >= 0);
-  const show = (item) => make("article", { className: "card" }, make("h3", {}, makeLink("item", { id: item.id }, isolate(item.id))), showBeside(item, shownArms, 900));
   const list = make("div", {});
-  return [list, showPaged(items, settings, 5, show, list)];
+  return [list, showPaged(items, settings, 5, (item) => showItemCard(item, shownArms), list)];
 }
 
 function listInTable(items, settings, arm) {

@@ -1,9 +1,9 @@
 // The ranking: by a slice, in another order, or only some systems. The rows as written stand for the whole.
-const rankingTable = find("figure").querySelector("table");
+const rankingTable = find("figure").querySelector("table"); // on a comparison's page, that of the differences
 const wholeRows = [...rankingTable.tBodies[0].rows];
 const wholeAxis = rankingTable.querySelector("thead .plot");
 const SLICE_KINDS = { judge: "One judge", dimension: "One dimension", criterion: "One criterion", tag: "Items with one tag" };
-let shownRanking = null; // what the SVG is drawn from
+let shownFigure = data.decision?.figure; // what the SVG is drawn from
 
 function showRanking(settings, stay) {
   const slice = data.slices.find(({ key }) => key === settings.by);
@@ -25,7 +25,7 @@ function showRanking(settings, stay) {
   const many = `This is one of ${countOf(data.slices.length, "slice")}, and each interval holds at 95% by itself. Among so many, some gaps appear by chance: take them as leads to follow, not as findings.`;
   const filtered = `Showing ${order.length} of ${countOf(arms.length, "system")}.`;
   find("slice-note").replaceChildren(slice ? make("strong", {}, `${title}. `) : "", slice ? `${many} ` : "", words.length ? filtered : "");
-  shownRanking = { title, measure: meanHead.textContent, ticks, rows: order.map((arm) => [arms[arm], ...estimates[arm]]) };
+  shownFigure = { title, measure: meanHead.textContent, ticks, rows: order.map((arm) => [arms[arm], ...estimates[arm]]) };
 }
 
 function listRankingSettings(settings) {

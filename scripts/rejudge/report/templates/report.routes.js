@@ -19,7 +19,7 @@ function route(stay = false) {
   find("overview").hidden = Boolean(show);
   find("view").hidden = !show;
   if (show) fillView(show(settings), stay);
-  else if (view === "ranking" || !shownView) showRanking(view === "ranking" ? settings : {}, stay);
+  else if (!data.decision && (view === "ranking" || !find("ranking-settings").hasChildNodes())) showRanking(view === "ranking" ? settings : {}, stay);
   const heading = (show ? find("view") : (find(view) ?? find("summary"))).querySelector("h1, h2") ?? find("about");
   document.title = show ? `${pageTitle} · ${heading.textContent}` : pageTitle;
   const current = linkTo(view === "item" || view === "call" ? "items" : view);
@@ -91,6 +91,7 @@ addEventListener("DOMContentLoaded", () => {
   history.scrollRestoration = "manual";
   for (const region of find("overview").querySelectorAll(".scroll")) region.after(makeExports(region));
   addFigureExport();
+  find("regressions")?.append(...showRegressions());
   document.querySelectorAll(".heat").forEach(steerByArrows);
   find("copy").addEventListener("click", copyMethods);
   addEventListener("input", changeSetting);
