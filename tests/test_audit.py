@@ -205,7 +205,7 @@ def test_one_raters_files_merge_and_the_later_rating_wins(study):
     file("a", (tokens[0], 5, "ANN", "2026-03-01T12:00:00Z"), more=("rater", "rated_at"))
     file("z", (tokens[0], 4, "ann", "2026-03-01T12:30:00+01:00"), (tokens[0], 2, "bo", ""), more=("rater", "rated_at"))
     assert read() == {"ann": [5, 3, 1], "bo": [2]}
-    study.rejudge("audit", "--scorer", "s").expect(0, "Audit: 1 items are rated", "bo")
+    study.rejudge("audit", "--scorer", "s").expect(0, "Audit. Items rated: 1.", "bo")
     file("copied", (tokens[0], 1, "ann", "2026-03-01T12:00:00Z"), more=("rater", "rated_at"))
     study.rejudge("audit", "--scorer", "s", code=2).expect(
         2, "copied.csv, line 2", "in a.csv, line 2", "neither is later"
@@ -242,7 +242,7 @@ def test_ratings_outlive_a_rewording_but_no_other_scale_order_or_shown_text(stud
         study.scorer(mode="checklist", task={"criteria": list(criteria), "shows": ["contexts"]})
 
     def rated():
-        return "Audit: 1 items" in study.rejudge("audit", "--scorer", "s").text
+        return "Items rated: 1." in study.rejudge("audit", "--scorer", "s").text
 
     write("Right.", "Brief.")
     draw(study, 1)

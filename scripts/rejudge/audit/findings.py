@@ -90,7 +90,7 @@ def audit_scores(plan: Pass, judgements: Judgements, scores: Scores, audit: Audi
     return AuditFindings(
         items=len(rated.items),
         ratings=rated.ratings.total(),
-        outdated_ratings=rated.outdated,
+        outdated_ratings=rated.outdated.total(),
         skipped=rated.skips.total(),
         reworded=rows.wording.task != rows.mode.task.describe(),
         judges={judge.name: _audit_judge(judge, judgements, scores, audit, people, gate) for judge in plan.judges},

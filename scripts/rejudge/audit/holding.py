@@ -9,7 +9,7 @@ from rejudge.gate.agreement import Agreement, Compared, find_groups, find_median
 from rejudge.gate.conditions import beats_chance
 from rejudge.modes.base import Mode
 from rejudge.plan.judging_set import JudgingSet
-from rejudge.stats.resampling import find_interval, resample_sums, sum_by_group
+from rejudge.stats.resampling import resample_sums, sum_by_group
 
 HOLDS, DOES_NOT_HOLD, TOO_FEW = "holds", "does not hold", "too few ratings to tell"
 
@@ -25,7 +25,7 @@ def decide(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared], fo
 
 
 def _find_upper_end(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared]) -> float:
-    """With one more group, on which the judge and the people agree where it would count the most.
+    """One-sided, with one more group, on which the judge and the people agree where it would count the most.
 
     Resampling cannot draw what the sample lacks. Where one output in thirty is wrong and a good judge misses it,
     every resample has a kappa of 0.
@@ -39,4 +39,4 @@ def _find_upper_end(mode: Mode, judging_set: JudgingSet, compared: Sequence[Comp
     imagined = np.vstack([sum_by_group(np.array(own), groups) for own in agreed])
     best = imagined[np.argmax(np.nan_to_num(mode.measure(counts.sum(0) + imagined)[0], nan=-1))]
     resampled = mode.measure(resample_sums(np.vstack([counts, best])))[0]
-    return float(find_interval(resampled[:, None], len(counts) + 1)[0, 1])
+    return float(np.quantile(np.nan_to_num(resampled, nan=1), 0.95))

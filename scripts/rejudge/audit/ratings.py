@@ -11,13 +11,14 @@ from rejudge.plan.sheets.files import Marks, read_marks
 from rejudge.plan.sheets.rated import Rated, attach_marks
 from rejudge.plan.sheets.rows import Rows
 from rejudge.plan.sheets.sample import Sample, load_sample
-from rejudge.plan.sheets.validation import find_reserved
+from rejudge.plan.sheets.validation import attach_drawn, find_reserved
 
 
 @dataclass(frozen=True)
 class Sheets:
     """All that a scorer's folder under data/audits holds."""
 
+    project: Project
     marks: Marks
     sample: Sample
     reserved: frozenset[str]  # the ids of the items that validate its judges
@@ -33,7 +34,7 @@ class Audit:
 def load_sheets(project: Project, scorer: JudgeScorer) -> Sheets:
     sample = load_sample(folder := project.audit(scorer.scorer_id))
     marks = read_marks(folder, build_mode(scorer.mode, scorer.task))
-    return Sheets(marks, sample, find_reserved(project, scorer, sample) if marks else frozenset())
+    return Sheets(project, marks, sample, find_reserved(project, scorer, sample) if marks else frozenset())
 
 
 def hash_sheets(sheets: Sheets) -> str:
@@ -54,4 +55,6 @@ def attach_ratings(plan: Pass, sheets: Sheets) -> Audit | None:
     rated = attach_marks(rows, sheets.marks, sheets.reserved)
     if sheets.reserved and not (rated.ratings or rated.remarks):
         return None
+    if rated.outdated and (drawn := sheets.sample.validation):  # its ratings of earlier runs are still in use
+        rated.outdated &= attach_drawn(sheets.project, plan.scorer, sheets.sample, drawn)[1].outdated
     return Audit(rows, rated, [item for item in rows.order if rows.item_ids[item] not in sheets.reserved])

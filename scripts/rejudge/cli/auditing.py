@@ -12,7 +12,7 @@ from rejudge.audit.correction import FEWEST_RATED
 from rejudge.audit.drawing import Request, Sheet, draw_sheet
 from rejudge.audit.export import export_ratings
 from rejudge.audit.raters import measure_raters
-from rejudge.audit.ratings import load_sheets
+from rejudge.audit.ratings import attach_ratings, load_sheets
 from rejudge.audit.screens import format_duration, list_screens, time_screens
 from rejudge.audit.sheet import protect_ratings, render_sheet
 from rejudge.display import format_number, format_table, say
@@ -23,8 +23,8 @@ from rejudge.gate.gate import examine
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import JudgeScorer, load_judge_scorer
 from rejudge.plan.judging_set import JudgingSet, load_judging_set
-from rejudge.plan.passes import plan_pass
-from rejudge.plan.sheets.rated import Rated, attach_marks
+from rejudge.plan.passes import Pass, plan_pass
+from rejudge.plan.sheets.rated import Rated
 from rejudge.plan.sheets.rows import Rows
 from rejudge.plan.sheets.sample import load_sample, save_sample
 from rejudge.plan.sheets.validation import FIRST_SHEET, attach_drawn, find_validation, validates_on_sheets
@@ -58,11 +58,11 @@ def describe_audit(command: ArgumentParser) -> None:
 def audit(arguments: Namespace) -> None:
     scorer = load_judge_scorer(_PROJECT, arguments.scorer)
     current = load_judging_set(_PROJECT, scorer, find_last_config(_PROJECT, scorer.scorer_id))
-    plan_pass(scorer, current)  # nobody should rate for a scorer that cannot be judged
+    plan = plan_pass(scorer, current)  # nobody should rate for a scorer that cannot be judged
     if arguments.export:
         say("\n".join(export_ratings(_PROJECT, scorer, current, arguments.export, arguments.labelled_by)))
     elif arguments.items is None:
-        say("\n".join(_describe_progress(scorer, current)))
+        say("\n".join(_describe_progress(plan)))
     else:
         _draw(scorer, current, _read_request(scorer, current, arguments))
 
@@ -151,24 +151,22 @@ def _describe_next(sheet: Sheet, request: Request) -> Iterator[str]:
         yield "  `snakemake judged_runs --cores 8` to audit the results with them."
 
 
-def _describe_progress(scorer: JudgeScorer, current: JudgingSet) -> Iterator[str]:
-    sheets = load_sheets(_PROJECT, scorer)
-    if not sheets.marks:
+def _describe_progress(plan: Pass) -> Iterator[str]:
+    scorer = plan.scorer
+    if not (sheets := load_sheets(_PROJECT, scorer)).marks:
         yield f"Nothing is rated. Draw a sheet with `rejudge audit --scorer {scorer.scorer_id} --items {FIRST_SHEET}`."
-        return
     if sheets.reserved:
         drawn = replace(find_validation(_PROJECT, scorer, sheets.sample), items=sorted(sheets.reserved))
         yield from _describe_ratings("Validation", *attach_drawn(_PROJECT, scorer, sheets.sample, drawn))
-    rated = attach_marks(rows := Rows(scorer, current, sheets.sample), sheets.marks, sheets.reserved)
-    if rated.by_rater or not sheets.reserved:
-        yield from _describe_ratings("Audit", rows, rated)
-    if rated.outdated:
-        yield f"{rated.outdated:,} ratings are of other texts than the current ones, or on another scale."
+    if found := attach_ratings(plan, sheets):
+        yield from _describe_ratings("Audit", found.rows, found.rated)
+        if outdated := found.rated.outdated.total():
+            yield f"{outdated:,} ratings are not used: their texts, or the scale, have changed."
 
 
 def _describe_ratings(title: str, rows: Rows, rated: Rated) -> Iterator[str]:
     remarks = Counter(remark.rater for remark in rated.remarks)
-    yield f"{title}: {len(rated.items):,} items are rated."
+    yield f"{title}. Items rated: {len(rated.items):,}."
     counts = [(name, rated.ratings[name], rated.skips[name], remarks[name]) for name in rated.by_rater]
     yield format_table(("rater", "rated", "skipped", "remarks"), counts, "lrrr")
     if found := measure_raters(rows, rated):

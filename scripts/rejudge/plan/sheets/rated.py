@@ -26,7 +26,7 @@ class Rated:
     ratings: Counter[str] = field(default_factory=Counter)  # rows, by rater
     skips: Counter[str] = field(default_factory=Counter)
     remarks: list[Remark] = field(default_factory=list)
-    outdated: int = 0  # ratings of texts or of a scale that have changed
+    outdated: Counter[str] = field(default_factory=Counter)  # by token: ratings of other texts, or on another scale
 
     @property
     def items(self) -> list[int]:
@@ -48,7 +48,7 @@ def attach_marks(rows: Rows, marks: Marks, leave_out: Collection[str] = ()) -> R
         lost.difference_update(entry.token for entry in entries)
         if rows.item_ids[item] not in leave_out:
             _attach_item(rows, rated, item, entries, marks)
-    rated.outdated = sum(given[token].is_rated for given in marks.values() for token in lost & given.keys())
+    rated.outdated.update(token for given in marks.values() for token in lost & given.keys() if given[token].is_rated)
     return rated
 
 
