@@ -162,6 +162,7 @@ def test_arms_are_chosen_by_glob_and_by_name(study):
         ({"mode": "pick", "protocol": {"outputs_per_call": 2}}, "a pick in blocks"),
         ({"mode": "pick", "arms_match": "a"}, "only one is chosen"),
         ({"task": {"rubric": RUBRIC}, "protocol": {"outputs_per_call": 4}}, "one output at a time"),
+        ({"task": {"rubric": RUBRIC}, "mode": "pairwise"}, "Use `mode: grade`"),
         ({"task": {"scale": [5, 1]}}, "the lowest score, then the highest"),
         ({"scorer_id": "other"}, "the file's name"),
         ({"dataset_id": "../../etc"}, "`dataset_id`"),

@@ -205,14 +205,5 @@ def _find_broken_rules(scorer: JudgeScorer) -> Iterator[str]:
         yield "`protocol.noise_check_fraction` is 0, so the judges' noise would go unmeasured. Use 0.1."
     if protocol.position_check_fraction == 0 and protocol.outputs_per_call > 1 and not protocol.both_orders:
         yield "`protocol.position_check_fraction` is 0, but a call sees several outputs, so order matters. Use 0.1."
-    if scorer.mode in ("pick", "pairwise") and protocol.outputs_per_call < 2:
-        yield f"`protocol.outputs_per_call` is 1, but mode {scorer.mode} compares outputs. Raise it."
-    if scorer.task.rubric and (scorer.mode != "grade" or protocol.outputs_per_call != 1):
-        yield "`task.rubric` scores one output at a time. Use `mode: grade` and `protocol.outputs_per_call: 1`."
-    if scorer.task.has_criteria and protocol.outputs_per_call != 1:
-        yield "a checklist is asked about one output at a time. Remove `protocol.outputs_per_call`."
-    for key, is_used in (("pair_fraction", protocol.pair_fraction < 1), ("both_orders", protocol.both_orders)):
-        if is_used and scorer.mode != "pairwise":
-            yield f"`protocol.{key}` needs `mode: pairwise`. Remove it."
     if (protocol.judges_per_item or 0) > len(scorer.judges):
         yield f"`protocol.judges_per_item` is more than the {len(scorer.judges)} judges. Lower it."

@@ -12,4 +12,4 @@ MODES: dict[str, type[Mode]] = {"grade": Grade, "pick": Pick, "pairwise": Pairwi
 
 
 def build_mode(name: str, task: Task) -> Mode:
-    return RubricGrade(task) if task.rubric else MODES[name](task)
+    return RubricGrade(task) if task.rubric and name == "grade" else MODES[name](task)

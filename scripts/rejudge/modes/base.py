@@ -1,7 +1,7 @@
 """The interface of a mode."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from rejudge.inputs.dataset import Criterion, Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
+from rejudge.inputs.scorer import Protocol
 from rejudge.inputs.tables import Row
 from rejudge.inputs.task import Task
 from rejudge.modes.ordering import Arms, Ordering, list_rounds
@@ -82,6 +83,14 @@ class Mode(ABC):
 
     @abstractmethod
     def build_schema(self, size: int) -> Document: ...
+
+    def check_protocol(self, protocol: Protocol) -> Iterator[str]:
+        """Each setting that this mode cannot follow."""
+        for key, is_used in (("pair_fraction", protocol.pair_fraction < 1), ("both_orders", protocol.both_orders)):
+            if is_used and not self.has_opponent:
+                yield f"`protocol.{key}` needs `mode: pairwise`. Remove it."
+        if self.fewest_outputs == 1 and protocol.outputs_per_call > 1:
+            yield "a rubric or a checklist scores one output at a time. Remove `protocol.outputs_per_call`."
 
     def check_arms(self, count: int, outputs_per_call: int) -> str | None:
         """Why this many arms cannot be judged, if they cannot."""

@@ -1,12 +1,13 @@
 """What pick and pairwise share: the judge names the best of the outputs shown, and they split one win."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from rejudge.inputs.dataset import Criterion, Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
+from rejudge.inputs.scorer import Protocol
 from rejudge.inputs.tables import fold
 from rejudge.modes.base import Answer, Mode, list_dimensions, view_ratings
 from rejudge.modes.shapes import INVENTED_REASON, REASON_FIRST, expect_keys, expect_text
@@ -23,6 +24,13 @@ class Choice(Mode):
     @property
     def bounds(self) -> tuple[float, float]:
         return 0, 1
+
+    def check_protocol(self, protocol: Protocol) -> Iterator[str]:
+        yield from super().check_protocol(protocol)
+        if self.task.rubric:
+            yield "`task.rubric` scores one output at a time. Use `mode: grade`."
+        elif protocol.outputs_per_call < 2:
+            yield f"`protocol.outputs_per_call` is 1, but mode {self.name} compares outputs. Raise it."
 
     def check_arms(self, count: int, outputs_per_call: int) -> str | None:
         return f"mode {self.name} compares arms, but only one is chosen." if count < 2 else None

@@ -77,7 +77,10 @@ class Pass:
 
 
 def ask(scorer: JudgeScorer) -> Question:
-    return Question(build_mode(scorer.mode, scorer.task), scorer.prompt)
+    mode = build_mode(scorer.mode, scorer.task)
+    if broken := [f"{scorer.path}: {rule}" for rule in mode.check_protocol(scorer.protocol)]:
+        raise InputError("\n".join(broken))
+    return Question(mode, scorer.prompt)
 
 
 def plan_pass(scorer: JudgeScorer, judging_set: JudgingSet) -> Pass:
