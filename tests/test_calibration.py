@@ -55,7 +55,7 @@ def test_tuning_sees_one_part_and_the_gate_the_other(strict, server):
 
 def test_the_cheapest_panel_that_is_not_worse_is_recommended(strict, server):
     def judge(call):
-        errors = {"rough": (-2, 0, 2), "lucky": range(-9, 10)}.get(call.model, (0,))
+        errors = {"rough": (-1, 0, 1), "lucky": range(-9, 10)}.get(call.model, (0,))
         scores = [read_quality(text) + random.Random(text).choice(errors) for text in call.shown]
         return answer(call, [min(max(score, 1), 5) for score in scores])
 
