@@ -9,7 +9,7 @@ from rejudge.importers.inspect_logs import zipfile
 from rejudge.inputs.dataset import load_items
 from rejudge.inputs.labels import load_labels
 from rejudge.inputs.project import Project
-from rejudge.inputs.runs import choose_runs, load_outputs
+from rejudge.inputs.runs import choose_runs, load_samples
 
 TWO = {"m1": {"Why?": "Because.", "How?": "So."}, "m2": {"Why?": "No idea.", "How?": ""}}
 ONE = {"m1": TWO["m1"]}
@@ -26,7 +26,7 @@ def imported(study):
     project = Project(study.root)
     sources = {item.item_id: item.source for item in load_items(project, "d")}
     return {
-        run.arm: {sources[i]: text for i, text in load_outputs(run).items()}
+        run.arm: {sources[i]: tries[0].text for i, tries in load_samples(run).items()}
         for run in choose_runs(project, "d", (), ())
     }
 
@@ -137,7 +137,7 @@ def test_each_format_is_joined_by_id_and_imports_once(empty, name):
 @pytest.mark.parametrize("compression", [zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD])
 def test_an_inspect_archive(empty, compression):
     write_archive(empty.root / "log.eval", compression)
-    run_import(empty, "log.eval").expect(0, "several epochs")
+    run_import(empty, "log.eval").expect(0, "4 outputs (samples of 2 items)")
     assert imported(empty) == ONE
 
 
@@ -201,7 +201,8 @@ def test_an_import_becomes_the_latest_run_whatever_came_before(empty):
         ("a.csv", "id,output\n9,a", "--source-column"),
         ("a.csv", "id,source,left,right\n1,Why?,a,b", "--arm-columns"),
         ("a.csv", "id,source,model\n1,Why?,a", "--output-column"),
-        ("a.xlsx", "PK", "must end in one of"),
+        ("a.xls", "PK", "must end in one of"),
+        ("a.xlsx", "PK", "not a readable Excel file"),
         ("a.eval", "not a zip", "not a readable Inspect log"),
         ("a.parquet", "PAR1 nothing", "not a readable Parquet file"),
         ("a.json", {"eval": {}, "samples": [1]}, "a part is missing"),

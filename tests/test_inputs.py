@@ -16,7 +16,7 @@ from rejudge.inputs.dataset import Item, load_items
 from rejudge.inputs.documents import load_schema
 from rejudge.inputs.labels import load_labels
 from rejudge.inputs.project import Project
-from rejudge.inputs.runs import choose_runs, load_outputs, load_run
+from rejudge.inputs.runs import choose_runs, load_run, load_samples
 from rejudge.inputs.scorer import load_scorer
 from support.mutations import mutated
 from support.study import ROOT, RUBRIC, Study
@@ -212,7 +212,7 @@ def test_any_table_gives_rows_or_a_named_error(files, long, suffix, good):
     def check(content):
         files.write(f"r/outputs.{suffix}", content)
         try:
-            assert all(key.encode() and isinstance(text.encode(), bytes) for key, text in load_outputs(run).items())
+            assert all(key.encode() and isinstance(o[0].text.encode(), bytes) for key, o in load_samples(run).items())
         except InputError as error:
             assert f"outputs.{suffix}" in str(error)
 

@@ -1,73 +1,228 @@
 """What every importer fills: items, outputs and labels, joined by id."""
 
+import json
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from rejudge.errors import InputError
 from rejudge.hashing import hash_value
 from rejudge.inputs import limits
 from rejudge.inputs.dataset import Item
 from rejudge.inputs.documents import Document
-from rejudge.inputs.labels import Labels
-from rejudge.inputs.tables import Row
+from rejudge.inputs.messages import render_cell
+from rejudge.inputs.runs import order_sample
+from rejudge.inputs.tables import Row, fold
+
+_RESERVED = {"item_id", "source", "references", "group", "tags", "output", "sample", "messages"}
+_ITEM_PARTS = ("references", "group", "tags")
+_OWN_ID = "Give each item its own id, or name a column that all arms share with --source-column."
 
 
 @dataclass(frozen=True)
 class Options:
     arm: str | None = None  # replaces the name of a file's only arm
-    columns: dict[str, str] = field(default_factory=dict)  # by role: id, source, output, arm, references, ...
+    columns: Mapping[str, str] = field(default_factory=dict)  # by role: id, source, output, arm, references, ...
     arm_columns: tuple[str, ...] | None = None  # empty: every column that has no other role
     rating_columns: tuple[str, ...] = ()
+    label_words: Mapping[str, float | None] = field(default_factory=dict)
+    fields: Mapping[str, str] = field(default_factory=dict)  # a field's name -> its column or dotted path
+    rows_key: str | None = None
+    sheet: str | None = None
+    items_only: bool = False
+    repeats: bool = False
+    system_apart: bool = False
+    replace: bool = False
+
+
+class Conversation(NamedTuple):
+    """An output that is more than one plain reply."""
+
+    messages: list[Any]
+
+
+@dataclass(slots=True)
+class Try:
+    """One output. `text` is None where it is missing."""
+
+    text: str | None
+    path: Path
+    place: str
+    fields: Document | None = None
+    messages: list[Any] | None = None
+    short: str | None = None  # see `Imported.add_output`
+
+
+class Rating(NamedTuple):
+    item_id: str
+    arm: str
+    sample: str | None
+    rater: str
+    dimension: str
+
+
+class Preference(NamedTuple):
+    item_id: str
+    rater: str
+    arm_a: str
+    sample_a: str | None
+    arm_b: str
+    sample_b: str | None
+
+
+Tries = dict[tuple[str, str | None], Try]  # by item id and sample
 
 
 @dataclass
 class Imported:
+    options: Options = field(default_factory=Options)
+    stored: Mapping[str, Item] = field(default_factory=dict)  # what the dataset holds already
     items: dict[str, Item] = field(default_factory=dict)
-    outputs: defaultdict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))  # arm -> id -> text
+    outputs: defaultdict[str, Tries] = field(default_factory=lambda: defaultdict(dict))  # by arm
     runs: defaultdict[str, Document] = field(default_factory=lambda: defaultdict(dict))  # arm -> model, family
-    labels: Labels = field(default_factory=lambda: Labels(""))
+    # The other cells of each label's row: `score` or `winner`, and any that its file had beside them.
+    ratings: dict[Rating, Document] = field(default_factory=dict)
+    preferences: dict[Preference, Document] = field(default_factory=dict)
     description: Document = field(default_factory=dict)  # for dataset.yaml
-    notes: dict[str, None] = field(default_factory=dict)
-    _places: defaultdict[str | None, dict[str, tuple[str, str]]] = field(default_factory=lambda: defaultdict(dict))
+    own_fields: set[str] = field(default_factory=set)  # stay with the outputs even where all arms agree
+    notes: defaultdict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))  # -> item ids
+    _repeated: defaultdict[tuple[str, str, str | None], list[Document]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
 
-    def add_item(self, row: Row, item: Item) -> str:
-        """An item may come many times, with one source. Later rows may add what earlier ones lacked."""
-        known = self.items.setdefault(item.item_id, item)
-        first = self._places[None].setdefault(item.item_id, (row.path.name, row.place))
+    def note(self, text: str, item_id: str | None = None) -> None:
+        """Tell the user something once, with the items that it concerns."""
+        self.notes[text] |= {item_id: None} if item_id else {}
+
+    def find_item(self, item_id: str) -> Item | None:
+        return self.items.get(item_id) or self.stored.get(item_id)
+
+    def add_item(self, row: Row, item: Item, *, short: str | None = None, remedy: str = _OWN_ID) -> str:
+        """An item may come many times, with one source. Later rows may add what earlier ones lacked.
+
+        `short` is the part of the source that a dataset may hold in its place, from a release that read less.
+        Such an item keeps its source, or all its verdicts would be bought again.
+        """
+        if short is not None and short != item.source:
+            item = self._shorten(item, short)
+        if (known := self.find_item(item.item_id)) is None:
+            self.items[item.item_id] = replace(item, where=f"{row.path.name}, {row.place}")
+            return item.item_id
         if known.source != item.source:
-            row.refuse(
-                f"the item {item.item_id!r} has another source than in {', '.join(first)}. Give each its own id."
-            )
-        if known != item:
-            parts: Document = {
-                key: getattr(known, key) or getattr(item, key) for key in ("references", "group", "tags")
-            }
-            self.items[item.item_id] = replace(known, **parts)
+            anew = " Import all arms under another --dataset-id." if item.item_id in self.stored else ""
+            row.refuse(f"the item {item.item_id!r} has another source than in {known.where}. {remedy}{anew}")
+        self.items[item.item_id] = known if known == item else self._merge(known, item)
         return item.item_id
 
-    def add_output(self, row: Row, arm: str, item_id: str, output: object, *, may_repeat: bool = False) -> None:
-        """None is a missing output. With `may_repeat`, the very same output may stand twice."""
-        outputs = self.outputs[arm]
+    def _shorten(self, item: Item, short: str) -> Item:
+        by_content = item.item_id == name_by_content(item.source)
+        stored = self.stored.get(name_by_content(short) if by_content else item.item_id)
+        if stored is None or stored.source != short or (by_content and item.item_id in self.stored):
+            return item
+        self.note(
+            "The dataset has a shorter source, which stays so that no verdict is bought again (the whole is in the "
+            "field `whole_source`; to judge against it, import under another --dataset-id)",
+            stored.item_id,
+        )
+        fields = {name: cell for name, cell in item.fields.items() if name != "messages"}
+        return replace(item, item_id=stored.item_id, source=short, fields=fields | {"whole_source": item.source})
+
+    def _merge(self, known: Item, item: Item) -> Item:
+        had, given = ({key: getattr(one, key) for key in _ITEM_PARTS} | dict(one.fields) for one in (known, item))
+        for key, value in given.items():
+            if value and had.get(key) and had[key] != value and key != "messages":
+                self.note(f"`{key}` differs from what the item has already, which stays", item.item_id)
+        parts: Document = {key: had[key] or given[key] for key in _ITEM_PARTS}
+        added = {name: cell for name, cell in item.fields.items() if known.fields.get(name) in (None, "")}
+        return replace(known, **parts, fields={**known.fields, **added})
+
+    def add_output(
+        self,
+        row: Row,
+        arm: str,
+        item_id: str,
+        output: object,
+        fields: Mapping[str, Any] | None = None,
+        *,
+        sample: str | None = None,
+        short: str | None = None,
+        may_repeat: bool = False,
+    ) -> str | None:
+        """Returns the output's sample. None is a missing output. With `may_repeat`, one may stand on several rows.
+
+        `short` is the last answer alone, which a run may hold in its place, from a release that read less.
+        """
+        tries = self.outputs[arm]
         if len(self.outputs) > limits.ARMS:
             row.refuse(f"there are more than {limits.ARMS} arms, the limit. Check which column holds the arm.")
-        if output is None:
-            return
-        text = row.as_text("output", output)
-        if item_id in outputs and not (may_repeat and outputs[item_id] == text):
-            first = ", ".join(self._places[arm][item_id])
+        new = Try(None, row.path, row.place, keep_fields(fields) if fields else None, None, short)
+        if isinstance(output, Conversation):
+            new.text, new.messages = render_cell(row, "messages", output.messages), make_plain(output.messages)
+        elif output is not None:
+            new.text = row.as_text("output", output)
+        if self.options.repeats and sample is None:
+            sample = self.number_try(row, arm, item_id)
+        if (first := tries.get((item_id, sample))) is None or first.text is None:
+            tries[item_id, sample] = new
+        elif may_repeat and first.text == new.text:
+            if new.fields:
+                self._repeated[arm, item_id, sample].append(new.fields)
+        elif new.text is not None:
             row.refuse(
-                f"the output of {arm!r} for the item {item_id!r} is a duplicate of {first}. Keep one, or use --arm."
+                f"the output of {arm!r} for the item {item_id!r} is a duplicate of {first.path.name}, {first.place}. "
+                "Keep one, or use --arm. If they are separate tries, give --sample-column or --repeats."
             )
-        outputs[item_id] = text
-        self._places[arm][item_id] = row.path.name, row.place
+        return sample
 
-    def name_arm(self, row: Row, options: Options, model: object) -> str:
+    def number_try(self, row: Row, arm: str, item_id: str) -> str:
+        """The next free number, for files that repeat an item without numbering its tries."""
+        free = (str(n) for n in range(1, limits.SAMPLES + 1) if (item_id, str(n)) not in self.outputs[arm])
+        return next(free, None) or row.refuse(f"{item_id!r} has more than {limits.SAMPLES:,} tries, the limit.")
+
+    def add_rating(self, row: Row, rating: Rating, score: float, others: Mapping[str, Any] | None = None) -> None:
+        if rating in self.ratings:
+            row.refuse(
+                f"`{rating.dimension}` of this output is rated twice by {rating.rater!r}. "
+                "Give --rater-column, or keep one row."
+            )
+        self.ratings[rating] = {"score": int(score) if score.is_integer() else score, **(others or {})}
+
+    def name_arm(self, row: Row, model: object) -> str:
         """The arm of a file that one model wrote."""
-        if not (arm := (options.arm or row.as_text("model", model or "")).strip()):
+        if not (arm := (self.options.arm or row.as_text("model", model or "")).strip()):
             row.refuse("the file does not say which model wrote it. Name the arm with --arm.")
         if model:
             self.runs[arm]["model"] = row.as_text("model", model)
         return arm
+
+    def join_repeated_rows(self) -> None:
+        """Where the rows of one output differ in a field, as raters' comments do, it becomes the list of them."""
+        for (arm, item_id, sample), later in self._repeated.items():
+            output = self.outputs[arm][item_id, sample]
+            rows = [output.fields or {}, *later]
+            cells = {name: [row.get(name) for row in rows] for row in rows for name in row}
+            output.fields = {name: v[0] if v.count(v[0]) == len(v) else v for name, v in cells.items()}
+        self._repeated.clear()
+
+    def list_tries(self) -> Iterator[Try]:
+        return (output for tries in self.outputs.values() for output in tries.values())
+
+
+def group_tries(arm: str, tries: Tries) -> dict[str, list[tuple[str | None, Try]]]:
+    """By item, in order of sample."""
+    groups: dict[str, list[tuple[str | None, Try]]] = {}
+    for (item_id, sample), output in tries.items():
+        groups.setdefault(item_id, []).append((sample, output))
+    for item_id, group in groups.items() if len(groups) < len(tries) else ():
+        if len(group) > limits.SAMPLES:
+            raise InputError(
+                f"{group[-1][1].path}: the arm {arm!r} has more than {limits.SAMPLES:,} tries of the item "
+                f"{item_id!r}, the limit. Import fewer."
+            )
+        group.sort(key=lambda entry: order_sample(entry[0]))
+    return groups
 
 
 def name_by_content(*texts: str) -> str:
@@ -75,15 +230,24 @@ def name_by_content(*texts: str) -> str:
     return hash_value(texts, 12)
 
 
-def read_content(content: Any) -> str | None:
-    """The text of a chat message, in the shapes that tools give it. Reasoning is not part of it."""
-    if isinstance(content, list):
-        return "\n".join(text for part in content if (text := read_content(part)))
-    if isinstance(content, dict):
-        return read_content(next((content[key] for key in ("answer", "text", "content") if key in content), None))
-    return None if content is None else str(content)
+def name_field(name: str) -> str:
+    """A column that only shares its name with one of ours must not be read as that one."""
+    return f"original_{name}" if fold(name) in _RESERVED else name
 
 
-def join_turns(turns: list[Any]) -> str:
-    texts = [read_content(turn) or "" for turn in turns]
-    return texts[0] if len(texts) == 1 else "\n\n".join(f"[Turn {n}]\n{text}" for n, text in enumerate(texts, 1))
+def keep_fields(cells: Mapping[str, Any], without: Iterable[str] = ()) -> Document:
+    return {name_field(name): make_plain(cell) for name, cell in cells.items() if name not in without}
+
+
+def make_plain(value: Any) -> Any:
+    """What JSON can hold: pandas' NaN becomes null, and Parquet's dates become text."""
+    if value is None or isinstance(value, str | int):
+        return value
+    try:
+        _STRICT.encode(value)
+    except (TypeError, ValueError):
+        return json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)
+    return value
+
+
+_STRICT = json.JSONEncoder(allow_nan=False)

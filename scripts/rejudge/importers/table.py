@@ -1,99 +1,193 @@
-"""Any table: long, with a row per output, or wide, with a column per arm."""
+"""Any table: long, with a row per output, or wide, with a column per arm. Chat logs are tables too."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import dataclass, field
+from typing import Any
 
-from rejudge.importers.imported import Imported, Options, name_by_content
+from rejudge.importers.chats import find_messages, read_question, read_reply, split_chat
+from rejudge.importers.columns import Layout, lift_paths, list_named, map_columns
+from rejudge.importers.exports import Export
+from rejudge.importers.imported import Imported, Rating, keep_fields, make_plain, name_by_content
+from rejudge.importers.promptfoo import split_mark
+from rejudge.inputs import limits
 from rejudge.inputs.dataset import Item, read_tags
-from rejudge.inputs.tables import Row, fold, read_table
+from rejudge.inputs.documents import Document
+from rejudge.inputs.messages import render_cell
+from rejudge.inputs.tables import Row, fold
 
-# The names under which a column is found without being named, the likeliest first.
-ROLES = {
-    "id": ("item_id", "id", "uid", "question_id", "sample_id"),
-    "source": ("source", "input", "prompt", "question", "instruction"),
-    "output": ("output", "response", "completion", "prediction"),
-    "arm": ("arm", "system", "model"),
-    "references": ("references", "reference", "target"),
-    "group": ("group",),
-    "tags": ("tags",),
-    "rater": ("rater",),
-}
+_ITEM_ROLES = ("id", "source", "instruction", "references", "criteria", "group", "tags")
+_SHARED_SOURCE = (
+    "Give each item its own id, or name a column that all arms share with --source-column. "
+    "If the arms differ in their system prompts, give --system-apart."
+)
 
 
-def open_table(path: Path, options: Options) -> Iterator[Row]:
-    anchors = [*options.columns.values(), *(options.arm_columns or ())][:1] or ["|".join(ROLES["id"] + ROLES["source"])]
-    return read_table(path, anchors)
+def read_rows(export: Export, imported: Imported) -> None:
+    paths = [name for name in list_named(imported.options) if "." in name or "[" in name]
+    readers: dict[tuple[str, ...], _Reader] = {}
+    has_outputs = None
+    for given in export.rows():
+        row = lift_paths(given, paths) if paths else given
+        if (reader := readers.get(header := tuple(row.cells))) is None:
+            layout = map_columns(row, imported.options, has_outputs)
+            if not readers:
+                mapped = ", ".join(f"{role} from `{name}`" for role, name in layout.columns.items())
+                imported.note(f"Columns of {row.path.name}: {mapped}.")
+            reader, has_outputs = readers.setdefault(header, _Reader(layout, imported)), layout.has_outputs
+        reader.read(row)
 
 
-def read_rows(rows: Iterator[Row], options: Options, imported: Imported) -> None:
-    layouts: dict[tuple[str, ...], tuple[dict[str, str], list[str]]] = {}
-    for row in rows:
-        if (header := tuple(row.cells)) not in layouts:
-            layouts[header] = _map_columns(row, options, first=not layouts)
-            mapped = ", ".join(f"{role} from `{name}`" for role, name in layouts[header][0].items())
-            imported.notes.setdefault(f"Columns of {row.path.name}: {mapped}." if len(layouts) == 1 else "")
-        columns, arm_columns = layouts[header]
-        item_id = _add_item(row, columns, imported)
-        for column in arm_columns:
-            imported.add_output(row, column.strip(), item_id, row.get(column))
-        if "output" in columns and not arm_columns:
-            arm = options.arm or (row.name(columns["arm"]) if "arm" in columns else row.path.stem)
-            if "arm" in columns and fold(columns["arm"]) == "model":
-                imported.runs[arm]["model"] = row.name(columns["arm"])
-            imported.add_output(row, arm, item_id, row.get(columns["output"]), may_repeat=bool(options.rating_columns))
-            _add_ratings(
-                row, options, imported, (item_id, arm), row.name(columns["rater"]) if "rater" in columns else "rater"
-            )
+@dataclass
+class _Reader:
+    layout: Layout
+    imported: Imported
+    _last: tuple[object, str] = field(default=(None, ""))  # an item's cells and its id: its rows tend to be neighbours
 
+    def __post_init__(self) -> None:
+        self._columns, self._options = self.layout.columns, self.imported.options
+        self._item_columns = [self._columns[role] for role in _ITEM_ROLES if role in self._columns]
+        self.imported.own_fields.update(self._options.rating_columns)
 
-def _map_columns(row: Row, options: Options, first: bool) -> tuple[dict[str, str], list[str]]:
-    """In JSON, rows after the first may lack a column; their cell is then missing."""
-    written = {fold(name): name for name in row.cells}
-    known = ", ".join(f"`{name}`" for name in list(row.cells)[:30])
-    for name in (*options.columns.values(), *(options.arm_columns or ()), *options.rating_columns) if first else ():
-        if fold(name) not in written:
-            row.refuse(f"there is no column `{name}`. The columns are: {known}.")
-    taken = {fold(name) for name in (*options.columns.values(), *(options.arm_columns or ()))}
-    is_wide = options.arm_columns is not None
-    guessed = {
-        role: found[0]
-        for role, names in ROLES.items()
-        if (found := [written[name] for name in names if name in written and name not in taken])
-        and not (is_wide and role in ("output", "arm", "rater"))
-    }
-    columns = guessed | options.columns
-    if not columns.keys() & {"id", "source"}:
-        row.refuse(f"no column names the item. Give --id-column or --source-column. The columns are: {known}.")
-    used = {fold(name) for name in columns.values()}
-    others = [name for name in row.cells if fold(name) not in used]
-    if first and not is_wide and "output" not in columns and (others or "arm" in columns or "source" not in columns):
-        row.refuse(
-            f"no column holds outputs. Give --output-column or, for a column per arm, --arm-columns. It has: {known}."
+    def read(self, row: Row) -> None:
+        columns, cells = self._columns, row.cells
+        fields = {name: cells[name] for name in self.layout.fields}
+        for name, column in self._options.fields.items():
+            fields[name] = row.get(column)
+        asked, reply = self._divide_chat(row, fields) if "messages" in columns else (None, None)
+        if not self.layout.has_outputs:
+            self._add_item(row, asked, keep_fields(fields))
+            return
+        if (key := [asked, *map(cells.get, self._item_columns)]) != self._last[0]:
+            self._last = key, self._add_item(row, asked, {})
+        item_id, sample = self._last[1], self._read_sample(row, fields) if "sample" in columns else None
+        for column in self.layout.arms:
+            output, marks = split_mark(column, cell := row.get(column))
+            self.imported.own_fields.update(marks)
+            short = cell if marks else None
+            self._add_output(row, column.strip(), item_id, sample, output, fields | marks, short)
+        if not self.layout.arms:
+            arm = self._name_arm(row)
+            output = cells.get(columns["output"]) if "output" in columns else None
+            if reply is not None:
+                output, more = read_reply(row, reply)
+                fields |= more
+            sample = self._add_output(row, arm, item_id, sample, output, fields)
+            for column in self._options.rating_columns:
+                self._add_rating(row, item_id, arm, sample, column)
+
+    def _add_output(
+        self,
+        row: Row,
+        arm: str,
+        item_id: str,
+        sample: str | None,
+        output: object,
+        fields: Document,
+        short: str | None = None,
+    ) -> str | None:
+        if not isinstance(output, str) and (messages := find_messages(output)):
+            short = row.as_text("output", output)
+            output, more = read_reply(row, messages)
+            fields = fields | more
+        may_repeat = bool(self._options.rating_columns)
+        return self.imported.add_output(
+            row, arm, item_id, output, fields, sample=sample, short=short, may_repeat=may_repeat
         )
-    return columns, list(options.arm_columns or others) if is_wide else []
 
+    def _name_arm(self, row: Row) -> str:
+        column = self._columns.get("arm")
+        arm = self._options.arm or (row.name(column) if column else row.path.stem)
+        if column and fold(column) == "model":
+            self.imported.runs[arm]["model"] = row.name(column)
+        return arm
 
-def _add_item(row: Row, columns: dict[str, str], imported: Imported) -> str:
-    source = row.text(columns["source"]) if "source" in columns else None
-    if "id" in columns:
-        item_id = row.name(columns["id"])
-    else:
-        item_id = name_by_content(source or row.refuse(f"`{columns['source']}` is empty. Fill it in."))
-    known = imported.items.get(item_id)
-    if source is not None and not (known and source in (known.source, "")):  # people write a source once, on top
-        references = row.texts(columns["references"]) if "references" in columns else ()
-        group = row.optional_name(columns["group"]) if "group" in columns else None
-        imported.add_item(
-            row, Item(item_id, source, references, group, read_tags(row, columns["tags"]) if "tags" in columns else ())
+    def _read_sample(self, row: Row, fields: Document) -> str | None:
+        """A column that was only guessed to number the tries may hold anything, and is then a field."""
+        cell = row.get(column := self._columns["sample"])
+        is_name = type(cell) is int or (isinstance(cell, str) and len(cell) <= limits.NAME_CHARACTERS)
+        if is_name or cell is None or "sample" in self._options.columns:
+            return row.optional_name(column)
+        fields[column] = cell
+        return None
+
+    def _divide_chat(self, row: Row, fields: Document) -> tuple[list[Any] | None, list[Any] | None]:
+        """The messages that belong to the item, and those that are the arm's output."""
+        columns = self._columns
+        cell = row.parsed(columns["messages"]) or []
+        render_cell(row, columns["messages"], messages := find_messages(cell) or cell)  # refuse a wrong shape by row
+        if isinstance(system := fields.get("system"), str | list):  # Anthropic keeps it beside the messages
+            messages = [{"role": "system", "content": system}, *messages]
+            del fields["system"]
+        if self._options.system_apart:
+            prompts = [message for message in messages if message.get("role") in ("system", "developer")]
+            messages = [message for message in messages if message not in prompts]
+            fields |= {"system_prompt": [message.get("content") for message in prompts]} if prompts else {}
+        if "output" in columns or self.layout.arms or not self.layout.has_outputs:
+            answer = {"role": "assistant", "content": row.get(columns.get("output", ""))}
+            return messages[:-1] if messages and messages[-1].items() >= answer.items() else messages, None
+        asked, reply = split_chat(messages)
+        known = self.imported.find_item(row.name(columns["id"])) if "id" in columns else None
+        if known and (history := known.fields.get("messages")) and messages[: len(history)] == history:
+            return None, messages[len(history) :]
+        if "source" in columns or (known and fold(columns["id"]) == "item_id"):
+            source = row.text(columns["source"]) if "source" in columns else known and known.source
+            return None, reply if asked and read_question(row, asked)[0] == source else messages
+        return asked, reply
+
+    def _add_item(self, row: Row, asked: list[Any] | None, fields: Document) -> str:
+        columns, imported = self._columns, self.imported
+        source, short, own = self._read_source(row, asked)
+        item_id = self._name_item(row, source, short)
+        if (known := imported.find_item(item_id)) and source in (None, ""):  # people write a source once, on top
+            source, short = known.source, None
+        if source is None:
+            return item_id
+        if "criteria" in columns and (criteria := row.get(columns["criteria"])) not in (None, ""):
+            own["criteria"] = make_plain(criteria)
+        item = Item(
+            item_id,
+            source,
+            _read_references(row, columns["references"]) if "references" in columns else (),
+            row.optional_name(columns["group"]) if "group" in columns else None,
+            read_tags(row, columns["tags"]) if "tags" in columns else (),
+            fields | own,
         )
-    return item_id
+        return imported.add_item(row, item, short=short, remedy=_SHARED_SOURCE)
+
+    def _name_item(self, row: Row, source: str | None, short: str | None) -> str:
+        if not (column := self._columns.get("id")):
+            column = self._columns.get("source") or self._columns["messages"]
+            return name_by_content(source or row.refuse(f"`{column}` has no question. Fill it in."))
+        if fold(column) in ("query_id", "conversation_id") and "id" not in self._options.columns and source:
+            # A dataset may have been made without this column. New ids would have its items judged twice.
+            for by_content in (name_by_content(source), name_by_content(short or source)):
+                if by_content in self.imported.stored:
+                    return by_content
+        return row.name(column)
+
+    def _read_source(self, row: Row, asked: list[Any] | None) -> tuple[str | None, str | None, Document]:
+        """The source, its shorter form (see `Imported.add_item`), and the fields that go with it."""
+        column = self._columns.get("source")
+        short = row.text(column) if column else None
+        if messages := (find_messages(row.get(column)) if column else asked):
+            source, fields = read_question(row, messages)
+            return source, short, fields
+        if "instruction" in self._columns and (instruction := row.text(self._columns["instruction"])):
+            return join_instruction(instruction, short), short, {}
+        return short, None, {}
+
+    def _add_rating(self, row: Row, item_id: str, arm: str, sample: str | None, column: str) -> None:
+        if (score := row.score(column, self._options.label_words)) is not None:
+            rater = row.name(self._columns["rater"]) if "rater" in self._columns else "rater"
+            self.imported.add_rating(row, Rating(item_id, arm, sample, rater, fold(column)), score)
 
 
-def _add_ratings(row: Row, options: Options, imported: Imported, output: tuple[str, str], rater: str) -> None:
-    for column in options.rating_columns:
-        if (score := row.number(column)) is not None:
-            if (rater, fold(column)) in imported.labels.ratings[output]:
-                row.refuse(
-                    f"`{column}` of this output is rated twice by {rater!r}. Give --rater-column, or keep one row."
-                )
-            imported.labels.ratings[output][rater, fold(column)] = score
+def join_instruction(instruction: str, given: str | None) -> str:
+    return f"{instruction}\n\n{given}" if given and given.strip() else instruction
+
+
+def _read_references(row: Row, column: str) -> tuple[str, ...]:
+    """pandas writes a list into a CSV cell as Python does."""
+    cell = row.get(column)
+    if isinstance(cell, str) and cell.startswith("['") and cell.endswith(("']", '"]')):
+        row = Row(row.path, row.place, {column: row.parsed(column)})
+    return row.texts(column)

@@ -1,139 +1,144 @@
-"""Writing what was imported into a project. Nothing that exists is changed, except that items are appended."""
+"""Writing what was imported into a project. All is checked before anything is written, and no run is changed."""
 
 import shutil
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from enum import Enum, auto
 from pathlib import Path
 
-from rejudge.display import format_csv, is_formula
 from rejudge.errors import InputError, name_some
 from rejudge.files import dump_lines, dump_yaml, slug, write_atomically
 from rejudge.hashing import hash_value
-from rejudge.importers.imported import Imported
-from rejudge.inputs.dataset import load_items
-from rejudge.inputs.documents import check, read_text
-from rejudge.inputs.labels import PREFERENCE_COLUMNS, RATING_COLUMNS, Labels, load_description
-from rejudge.inputs.limits import TABLE_BYTES
+from rejudge.importers.dataset_files import list_labelled_arms, plan_items, plan_labels
+from rejudge.importers.imported import Imported, Tries, group_tries
+from rejudge.importers.placing import place_fields
+from rejudge.inputs.documents import Document, check
 from rejudge.inputs.project import Project
-from rejudge.inputs.runs import Run, find_latest, load_outputs, load_runs
+from rejudge.inputs.rated_texts import record_rated_texts
+from rejudge.inputs.runs import Run, find_latest, load_runs, load_samples
 from rejudge.inputs.tables import find_table
 
 
-def write_imported(project: Project, dataset_id: str, imported: Imported) -> list[str]:
-    """Checks all before it writes anything. Returns what it did, in words."""
-    folder = project.dataset(dataset_id)
-    files, item_ids = _plan_items(project, dataset_id, imported)
-    files |= _plan_labels(project, dataset_id, imported)
-    runs = load_runs(project, dataset_id)
-    for arm, outputs in imported.outputs.items():
-        check({"dataset_id": dataset_id, "arm": arm, **imported.runs[arm]}, "run", "The import")
-        if not outputs:
+class Change(Enum):
+    """How an arm's imported outputs stand to its current run."""
+
+    NONE = auto()
+    SHORTER = auto()  # the run holds their first tries or last answers, and stays
+    DETAILS = auto()  # the same texts, with other fields or another model
+    TEXTS = auto()
+
+
+@dataclass(frozen=True)
+class Written:
+    files: list[Path]
+    changes: dict[str, Change]  # by arm
+    runs: dict[str, Path]  # each imported arm's current run
+    others: dict[str, list[Run]]  # the dataset's arms that are not in the import
+
+
+def write_imported(project: Project, dataset_id: str, imported: Imported) -> Written:
+    folder, runs = project.dataset(dataset_id), load_runs(project, dataset_id)
+    _check_joins(folder, imported, runs)
+    others = {arm: earlier for arm, earlier in runs.items() if arm not in imported.outputs}
+    items = find_table(folder, "items")
+    imported.join_repeated_rows()
+    place_fields(imported, has_all_arms=not others, can_extend=not items or items.suffix == ".jsonl")
+    changes = {arm: _compare(runs.get(arm, []), imported, arm) for arm in sorted(imported.outputs)}
+    rewritten = [arm for arm, change in changes.items() if change is Change.TEXTS]
+    files = plan_items(folder, imported) | plan_labels(project, dataset_id, imported, rewritten)
+    with suppress(InputError):  # labels that were written by hand are for the texts that are there now
+        record_rated_texts(project, dataset_id)
+    for path, content in files.items():
+        if content is not None:
+            write_atomically(path, content)
+    for path in (path for path, content in files.items() if content is None):
+        path.unlink()
+    current = {
+        arm: _write_run(project, dataset_id, arm, imported, runs.get(arm, []))
+        if change in (Change.DETAILS, Change.TEXTS)
+        else find_latest(runs[arm]).folder
+        for arm, change in changes.items()
+    }
+    if labelled := list_labelled_arms(imported):
+        record_rated_texts(project, dataset_id, [current[arm].name for arm in labelled & current.keys()])
+    return Written([path for path, content in files.items() if content is not None], changes, current, others)
+
+
+def _check_joins(folder: Path, imported: Imported, stored_arms: Collection[str]) -> None:
+    item_ids = imported.items.keys() | imported.stored.keys()
+    if not item_ids and not imported.outputs:
+        raise InputError("The files hold no items and no outputs. Check that the export includes its samples.")
+    for arm, tries in imported.outputs.items():
+        check({"dataset_id": folder.name, "arm": arm, **imported.runs[arm]}, "run", "The import")
+        if all(output.text is None for output in tries.values()):
             raise InputError(
                 f"The arm {arm!r} has no output at all. Check the file, and which column holds the outputs."
             )
-        if unknown := sorted(outputs.keys() - item_ids):
+        if unknown := sorted(group_tries(arm, tries).keys() - item_ids):
             raise InputError(
                 f"The arm {arm!r} has outputs for the items {name_some(unknown)}, whose source is neither here nor "
                 f"in {folder}. Give --source-column, or the file of questions too."
             )
-    unchanged = {arm for arm in imported.outputs if arm in runs and _is_current(runs[arm], imported, arm)}
-    lines = [f"{folder}: {len(item_ids):,} items"]
-    for path, content in files.items():
-        write_atomically(path, content)
-        lines.append(f"wrote {path}")
-    for arm, outputs in sorted(imported.outputs.items()):
-        if arm in unchanged:
-            lines.append(f"unchanged: {arm} (its current run has these outputs)")
-        else:
-            run = _write_run(project, dataset_id, arm, imported, runs.get(arm, []))
-            lines.append(f"wrote {run}: {arm}, {len(outputs):,} outputs")
-        if gap := sorted(item_ids - outputs.keys()):
-            lines.append(
-                f"  It has no output for {name_some(gap, 5)}. Add them, or give the scorer `missing: skip_item`."
+    labelled_items = {label[0] or "" for label in (*imported.ratings, *imported.preferences)}
+    for what, unknown in (
+        ("items", sorted(labelled_items - item_ids)),
+        ("arms", sorted(list_labelled_arms(imported) - {*imported.outputs, *stored_arms})),
+    ):
+        if unknown:
+            raise InputError(
+                f"The labels name the {what} {name_some(unknown)}, which are neither here nor in {folder}. "
+                "Import their outputs too, or remove those labels."
             )
-    if folder / "items.jsonl" in files and (behind := sorted(runs.keys() - imported.outputs.keys())):
-        lines.append(f"The arms {name_some(behind)} have no outputs yet for the new items.")
-    return lines
 
 
-def _plan_items(project: Project, dataset_id: str, imported: Imported) -> tuple[dict[Path, str], set[str]]:
-    path = find_table(project.dataset(dataset_id), "items")
-    known = {item.item_id: item for item in load_items(project, dataset_id)} if path else {}
-    if changed := [key for key, item in imported.items.items() if known.get(key, item).source != item.source]:
-        raise InputError(
-            f"{path}: the items {name_some(changed)} have another source there, so outputs for them would not be "
-            "comparable. Import under another --dataset-id."
-        )
-    new = [item for key, item in imported.items.items() if key not in known]
-    if not (new or known or imported.outputs):
-        raise InputError("The files hold no items and no outputs. Check that the export includes its samples.")
-    if new and path and path.suffix != ".jsonl":
-        raise InputError(f"{path}: it lacks the items {name_some(item.item_id for item in new)}. Add them there first.")
-    rows = dump_lines(
-        {key: value for key, value in asdict(item).items() if (value or key == "source") and key != "where"}
-        for item in new
-    )
-    before = read_text(path, TABLE_BYTES).rstrip("\n") + "\n" if path and new else ""
-    files = {project.dataset(dataset_id) / "items.jsonl": before + rows} if new else {}
-    return files, known.keys() | imported.items.keys()
-
-
-def _plan_labels(project: Project, dataset_id: str, imported: Imported) -> dict[Path, str]:
-    folder, files = project.dataset(dataset_id), {}
-    tables = [table for table in _list_labels(imported.labels) if table[2]]
-    if tables and not imported.description.get("labelled_by"):
-        raise InputError("Say who made these labels: --labelled-by people, model or construction.")
-    for stem, columns, rows in tables:
-        if any(
-            is_formula(cell) for row in rows for cell in row
-        ):  # an id cannot be escaped, so keep it from spreadsheets
-            path, content = folder / f"{stem}.jsonl", dump_lines(dict(zip(columns, row, strict=True)) for row in rows)
-        else:
-            path, content = folder / f"{stem}.csv", format_csv(columns, rows)
-        if (existing := find_table(folder, stem)) is None:
-            files[path] = content
-        elif read_text(existing, TABLE_BYTES).splitlines() != content.splitlines():
-            raise InputError(f"{existing}: it holds other labels. Import all at once, under another --dataset-id.")
-    described = load_description(project, dataset_id)
-    if tables and described and described.get("labelled_by") != imported.description["labelled_by"]:
-        raise InputError(f"{folder / 'dataset.yaml'}: set `labelled_by: {imported.description['labelled_by']}` first.")
-    return files | ({folder / "dataset.yaml": dump_yaml(imported.description)} if tables and not described else {})
-
-
-def _list_labels(labels: Labels) -> Iterator[tuple[str, tuple[str, ...], list[tuple[object, ...]]]]:
-    ratings = [
-        (*output, *key, int(score) if score.is_integer() else score)
-        for output, scores in sorted(labels.ratings.items())
-        for key, score in sorted(scores.items())
-    ]
-    yield "ratings", RATING_COLUMNS, list(ratings)
-    preferences = [
-        (item_id, rater, one, other, {1.0: one, 0.0: other}.get(won, "tie"))
-        for (item_id, one, other), chosen in sorted(labels.preferences.items())
-        for rater, won in sorted(chosen.items())
-    ]
-    yield "preferences", PREFERENCE_COLUMNS, list(preferences)
-
-
-def _is_current(runs: list[Run], imported: Imported, arm: str) -> bool:
+def _compare(runs: list[Run], imported: Imported, arm: str) -> Change:
+    if not runs:
+        return Change.TEXTS
     try:
-        latest = find_latest(runs)
-        described = all(getattr(latest, key) == value for key, value in imported.runs[arm].items())
-        return described and load_outputs(latest) == imported.outputs[arm]
+        stored = load_samples(latest := find_latest(runs))
     except InputError:  # runs that cannot be ordered or read: the new one settles it
-        return False
+        return Change.TEXTS
+    tries = imported.outputs[arm]
+    groups = group_tries(arm, tries)
+    repeats = len(groups) < len(tries)
+    texts = {(item_id, output.sample): output.text for item_id, outputs in stored.items() for output in outputs}
+    if texts != {
+        (key, sample if repeats else None): t.text for (key, sample), t in tries.items() if t.text is not None
+    }:
+        firsts = {(key, None): group[0][1] for key, group in groups.items() if group[0][1].text is not None}
+        may_stay = not latest.imported_from and not imported.options.replace
+        is_short = may_stay and any(first.short is not None for first in firsts.values())
+        short = {key: first.text if first.short is None else first.short for key, first in firsts.items()}
+        return Change.SHORTER if is_short and texts == short else Change.TEXTS
+    given = [row for row in _list_rows(tries) if row.pop("output", "") is not None]
+    held = [{"item_id": key, **output.fields} for key in groups for output in stored.get(key, ())]
+    described = all(getattr(latest, key) == value for key, value in imported.runs[arm].items())
+    return Change.NONE if described and given == held else Change.DETAILS
+
+
+def _list_rows(tries: Tries) -> Iterator[Document]:
+    """A missing output has a row only if that has more to say, such as the error."""
+    numbered = any(sample not in (None, "1") for _, sample in tries)
+    for item_id, group in group_tries("", tries).items():
+        for sample, output in group:
+            row: Document = {"item_id": item_id, "sample": sample} if numbered else {"item_id": item_id}
+            row |= {"output": output.text} if output.messages is None else {"messages": output.messages}
+            if output.text is not None or output.fields or numbered:
+                yield row | output.fields if output.fields else row
 
 
 def _write_run(project: Project, dataset_id: str, arm: str, imported: Imported, earlier: list[Run]) -> Path:
     now, supersedes = datetime.now(UTC), [run.run_id for run in earlier]
     name = f"{dataset_id}-{slug(arm)}-{now:%Y%m%d}-{hash_value([arm, now.isoformat(), supersedes], 6)}"
+    origins = {output.path for output in imported.outputs[arm].values()}
     described = {"dataset_id": dataset_id, "arm": arm, **imported.runs[arm], "created_at": now.isoformat()}
+    described["imported_from"] = name_some(sorted(path.name for path in origins))
     staging = project.data / "runs" / f".{name}.tmp"  # hidden until it is whole
     try:
         write_atomically(staging / "run.yaml", dump_yaml(described | ({"supersedes": supersedes} if earlier else {})))
-        rows = ({"item_id": item_id, "output": output} for item_id, output in imported.outputs[arm].items())
-        write_atomically(staging / "outputs.jsonl", dump_lines(rows))
+        write_atomically(staging / "outputs.jsonl", dump_lines(_list_rows(imported.outputs[arm])))
         return staging.rename(staging.with_name(name))
     finally:
         shutil.rmtree(staging, ignore_errors=True)

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cache
+from io import TextIOWrapper
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 import yaml
 from jsonschema import Draft202012Validator, ValidationError
@@ -35,15 +36,21 @@ def reading(path: Path, limit: int) -> Iterator[None]:
     limits.check_size(path, limit)
     try:
         yield
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise InputError(f"{path}: it is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8).") from None
     except OSError as error:
         raise describe_unreadable(path, error) from None
 
 
 def read_text(path: Path, limit: int = limits.DOCUMENT_BYTES) -> str:
-    with reading(path, limit):
-        return path.read_text(encoding="utf-8-sig")
+    with reading(path, limit), open_text(path) as handle:
+        return handle.read()
+
+
+def open_text(path: Path) -> TextIO:
+    """UTF-8, or the UTF-16 that Excel and PowerShell write. A byte order mark is dropped."""
+    handle = path.open("rb")
+    return TextIOWrapper(handle, json.detect_encoding(handle.peek(4)[:4]))
 
 
 @cache

@@ -7,6 +7,7 @@ from rejudge.inputs.folders import is_present
 
 TABLE_BYTES = 2_000_000_000  # read row by row
 JSON_BYTES = 700_000_000  # read whole
+WORKBOOK_BYTES = 200_000_000  # unpacked, JSON_BYTES
 ARCHIVE_BYTES = 4_000_000_000  # once unpacked
 ROW_CHARACTERS = 100_000_000
 TEXT_CHARACTERS = 4_000_000

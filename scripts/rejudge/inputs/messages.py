@@ -58,8 +58,11 @@ def split_transcript(text: str) -> list[Part]:
 
 def read_transcript(row: Row, column: str = "messages") -> str | None:
     """A row's messages, given as a list or as JSON in one cell."""
-    if (messages := row.parsed(column)) in (None, ""):
-        return None
+    messages = row.parsed(column)
+    return None if messages in (None, "") else render_cell(row, column, messages)
+
+
+def render_cell(row: Row, column: str, messages: object) -> str:
     try:
         text = render_transcript(messages)
     except InputError as error:

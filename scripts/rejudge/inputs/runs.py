@@ -30,6 +30,7 @@ class Run:
     family: str | None
     created_at: datetime | None
     supersedes: tuple[str, ...]
+    imported_from: str | None = None
 
     @property
     def run_id(self) -> str:
@@ -77,6 +78,7 @@ def load_run(folder: Path) -> Run:
         document.get("family"),
         _parse_time(document["created_at"], path) if "created_at" in document else None,
         tuple(document.get("supersedes", ())),
+        document.get("imported_from"),
     )
 
 
@@ -169,11 +171,6 @@ def _name_samples(item_id: str, tries: Sequence[Row]) -> list[tuple[str | None, 
                 "if they are separate tries, give each its own `sample`."
             )
     return sorted(named.items(), key=lambda entry: order_sample(entry[0]))
-
-
-def load_outputs(run: Run) -> dict[str, str]:
-    """The first try of each item."""
-    return {item_id: tries[0].text for item_id, tries in load_samples(run).items()}
 
 
 def _parse_time(text: str, path: Path) -> datetime:

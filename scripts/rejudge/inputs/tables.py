@@ -1,10 +1,13 @@
 """The one reader of tables: CSV, TSV, JSON Lines, JSON and Parquet, as people save them."""
 
+import ast
 import csv
 import json
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
@@ -13,10 +16,14 @@ from typing import Any, NoReturn
 
 from rejudge.errors import InputError, name_some
 from rejudge.inputs import limits
-from rejudge.inputs.documents import read_text, reading
+from rejudge.inputs.documents import open_text, read_text, reading
 from rejudge.inputs.folders import is_present
 
-_TITLE_LINES = 30  # how far down a header may stand
+TITLE_LINES = 30  # how far down a header may stand
+_NO_NUMBER = ("", "na", "n/a", "nan")
+_NUMBER = re.compile(r"[+-]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?")
+_WORDS = dict.fromkeys(("yes", "y", "pass", "passed", "true", "correct"), 1.0)
+_WORDS |= dict.fromkeys(("no", "n", "fail", "failed", "false", "incorrect"), 0.0)
 
 
 @lru_cache(maxsize=4096)
@@ -54,10 +61,15 @@ class Row:
         return {name: cell for name, cell in self.cells.items() if name not in taken and fold(name) not in taken}
 
     def parsed(self, column: str) -> Any:
-        """A cell that should hold a list or an object. In a CSV file that is JSON."""
+        """A cell that should hold a list or an object. In a CSV file that is JSON, or Python as pandas writes it."""
         cell = self.get(column)
         if isinstance(cell, str) and cell.strip()[:1] + cell.strip()[-1:] in ("[]", "{}"):
-            return parse_json(cell, f"{self.path}, {self.place}, `{column}`")
+            try:
+                return parse_json(cell, f"{self.path}, {self.place}, `{column}`")
+            except InputError:
+                with suppress(ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+                    return ast.literal_eval(cell.strip()[: limits.TEXT_CHARACTERS])
+                raise
         return cell
 
     def text(self, column: str) -> str | None:
@@ -93,11 +105,24 @@ class Row:
     def number(self, column: str) -> float | None:
         """A finite number, with a decimal point or a decimal comma; None for an empty cell, or R's and pandas'."""
         cell = self.get(column)
-        if cell is None or (word := str(cell).strip()).lower() in ("", "na", "n/a", "nan"):
+        if cell is None or (word := str(cell).strip()).lower() in _NO_NUMBER:
             return None
-        if not re.fullmatch(r"[+-]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?", word):
+        if not _NUMBER.fullmatch(word):
             self.refuse(f"`{column}` is {word[:60]!r}, which is not a number. Write a number, or leave it empty.")
         return float(word.replace(",", "."))
+
+    def score(self, column: str, words: Mapping[str, float | None] | None = None) -> float | None:
+        """A number, or a word for one: yes and no, pass and fail, or one of `words`, which are given in lower case."""
+        word = "" if (cell := self.get(column)) is None else str(cell).strip().casefold()
+        for known in (words or {}, _WORDS):
+            if word in known:
+                return known[word]
+        if word not in _NO_NUMBER and not _NUMBER.fullmatch(word):
+            self.refuse(
+                f"`{column}` is {str(cell)[:60]!r}, which is not a number, yes or no, or pass or fail. Write one of "
+                "those, or import the file with a score for each word, as in --label-map good=1 bad=0."
+            )
+        return self.number(column)
 
     def texts(self, column: str) -> tuple[str, ...]:
         """A list of texts, given as a list, as a JSON list in one cell, or as one text."""
@@ -152,7 +177,7 @@ def read_json(path: Path) -> Any:
 
 
 def _read_lines(path: Path) -> Iterator[str]:
-    with path.open(encoding="utf-8-sig") as handle:
+    with open_text(path) as handle:
         for number, line in enumerate(iter(lambda: handle.readline(limits.ROW_CHARACTERS), ""), 1):
             if len(line) == limits.ROW_CHARACTERS:
                 raise InputError(f"{path}, line {number}: it is over the limit of {len(line):,} characters.")
@@ -194,7 +219,7 @@ def _read_parquet(path: Path, _required: Sequence[str]) -> Iterator[Row]:
         yield Row(path, f"row {number}", record)
 
 
-def _find_header(path: Path, top: list[str], required: Sequence[str]) -> tuple[int, str]:
+def find_header(path: Path, top: list[str], required: Sequence[str]) -> tuple[int, str]:
     """The header's line index and separator."""
     wanted = [set(map(fold, column.split("|"))) for column in required]
     lines = [
@@ -215,40 +240,55 @@ def _find_header(path: Path, top: list[str], required: Sequence[str]) -> tuple[i
     )
 
 
+def name_cells(
+    path: Path, lines: Iterator[tuple[str, list[str]]], required: Sequence[str], advice: str = "Name the column."
+) -> Iterator[Row]:
+    """Rows from lines of cells, each with its place. The first line is the header."""
+    place, header = next(lines)
+    header = [cell.strip() for cell in header]
+    while header and not header[-1]:
+        header.pop()
+    named, folded = Counter(filter(None, header)), Counter(map(fold, header))
+    wanted = [column.partition("|")[0] for column in required]
+    if twice := [name for name in named if named[name] > 1] + [name for name in wanted if folded[name] > 1]:
+        raise InputError(f"{path}, {place}: the column `{twice[0]}` stands twice. Keep one.")
+    width = len(header)
+    for place, cells in lines:
+        row = Row(path, place, dict(zip(header, cells, strict=False)))
+        row.cells.pop("", None)
+        if len(cells) > width and any(map(str.strip, cells[width:])):
+            row.refuse(f"it has more cells than the header. {advice}")
+        if any(map(str.strip, cells)) and cells[:width] != header:
+            yield row
+
+
 def _read_csv(path: Path, required: Sequence[str]) -> Iterator[Row]:
     csv.field_size_limit(limits.ROW_CHARACTERS)
     lines = _read_lines(path)
-    top = list(islice(lines, _TITLE_LINES))
-    start, separator = _find_header(path, top, required)
+    top = list(islice(lines, TITLE_LINES))
+    start, separator = find_header(path, top, required)
     typed_with_spaces = top[start].count(f"{separator} ") == top[start].count(separator)
     reader = csv.reader(chain(top[start:], lines), delimiter=separator, skipinitialspace=typed_with_spaces, strict=True)
-    number = start + 1
-    try:
-        header = [cell.strip() for cell in next(reader)]
-        while header and not header[-1]:
-            header.pop()
-        named = [cell for cell in header if cell]
-        folded = [fold(cell) for cell in named]
-        wanted = [column.partition("|")[0] for column in required]
-        if twice := [cell for cell in named if named.count(cell) > 1] + [c for c in wanted if folded.count(c) > 1]:
-            raise InputError(f"{path}, line {number}: the column `{twice[0]}` stands twice. Keep one.")
-        number = start + reader.line_num + 1
-        for cells in reader:
-            row = Row(path, f"line {number}", {name: cell for name, cell in zip(header, cells, strict=False) if name})
-            if any(cell.strip() for cell in cells[len(header) :]):
-                row.refuse(f"it has more cells than the header. Put text that contains {separator!r} in quotes.")
-            if any(cell.strip() for cell in cells) and cells[: len(header)] != header:
-                yield row
-            number = start + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, line {number}: bad quoting ({error}). Double each quote inside a cell.") from None
+
+    def place_cells() -> Iterator[tuple[str, list[str]]]:
+        number = start + 1
+        try:
+            for cells in reader:
+                yield f"line {number}", cells
+                number = start + reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"{path}, line {number}: bad quoting ({error}). Double each quote in a cell.") from None
+
+    return name_cells(path, place_cells(), required, f"Put text that contains {separator!r} in quotes.")
 
 
 _READERS = {
     ".csv": _read_csv,
     ".tsv": _read_csv,
+    ".txt": _read_csv,
     ".jsonl": _read_json_lines,
     ".ndjson": _read_json_lines,
     ".json": _read_json_list,
     ".parquet": _read_parquet,
 }
+TABLE_SUFFIXES = tuple(_READERS)
