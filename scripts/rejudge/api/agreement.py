@@ -7,11 +7,11 @@ import numpy as np
 
 from rejudge.api.records import JudgeScore
 from rejudge.errors import InputError, name_some
+from rejudge.gate.agreement import PassRates
 from rejudge.gate.calibration import Calibration, CalibrationError
 from rejudge.gate.length import Estimate
 from rejudge.inputs.task import Rubric
-from rejudge.stats.agreement import count_confusion, find_p_of_confusion, kappa, spearman
-from rejudge.stats.resampling import resample_sums
+from rejudge.stats.agreement import count_confusion, find_p_of_confusion, kappa, resample_kappa, spearman
 
 
 def agreement(scores: Iterable[JudgeScore], labels: Mapping[str, int] | Sequence[int]) -> Calibration:
@@ -46,16 +46,16 @@ def measure_scores(
     table = count_confusion(judged, people, levels)
     costs = np.pad((levels[:, None] - levels) ** 2, (0, 1), constant_values=np.ptp(levels) ** 2)
     distinct = list({score.case_digest if score else n: n for n, score in enumerate(scores)}.values())
-    tables = np.array([count_confusion(judged[[n]], people[[n]], levels).ravel() for n in distinct])
-    resampled = kappa(resample_sums(tables).reshape(-1, *table.shape))
+    evidence = count_confusion(judged[distinct], people[distinct], levels)
     return Calibration(
         rubric=rubric,
         stamp=stamp,
         n=len(scores),
         distinct=len(distinct),
-        ci=Estimate.of(float(kappa(table)), resampled, len(distinct), (-1, 1)).ci,
-        p_chance=find_p_of_confusion(tables.sum(0).reshape(table.shape)),
+        ci=Estimate.of(float(kappa(table)), resample_kappa(evidence), len(distinct), (-1, 1)).ci,
+        p_chance=find_p_of_confusion(evidence),
         label_ties=max(Counter(labels).values()) / len(labels),
+        pass_rates=PassRates.count(people == levels[1], judged == levels[1]) if len(levels) == 2 else None,
         kappa=_defined(float(kappa(table))),
         weighted_kappa=_defined(float(kappa(table, costs))),
         spearman=_defined(spearman(judged, people)),

@@ -102,7 +102,8 @@ def _calibrate_code(scorer: CodeScorer, as_json: bool) -> None:
 
 def _put_validation(text: str, block: dict[str, Any]) -> str:
     """Edit the scorer's `validation`, and leave its comments and layout as they are."""
-    from ruamel.yaml import YAML, CommentedMap
+    from ruamel.yaml import YAML
+    from ruamel.yaml.comments import CommentedMap
     from ruamel.yaml.util import load_yaml_guess_indent
 
     yaml = YAML()

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,11 @@ class PassRates:
     right_passed: float | None
     wrong_passed: float | None
 
+    @classmethod
+    def count(cls, is_right: Bools, is_passed: Bools) -> "PassRates":
+        shares = [float(is_passed[side].mean()) if side.any() else None for side in (is_right, ~is_right)]
+        return cls(int(is_right.sum()), int((~is_right).sum()), *shares)
+
 
 @dataclass(frozen=True)
 class Agreement:
@@ -77,6 +82,8 @@ class Agreement:
         for key, record in (("length_bias", LengthBias), ("pass_rates", PassRates)):
             if key in own:
                 own[key] = record(**own[key])
+        if "ci" in own:
+            own["ci"] = tuple(own["ci"])
         return cls(**own)
 
 
@@ -123,7 +130,9 @@ def measure_compared(mode: Mode, judging_set: JudgingSet, compared: Sequence[Com
         length_check=check,
         same_reply=_share_most_common(judged),
         raters_same_reply=_share_most_common(medians),
-        pass_rates=None if table is None or len(table) > 3 else _count_passes(mode, judging_set, compared),
+        pass_rates=None
+        if table is None or len(table) > 3
+        else PassRates.count(*find_passes(mode, judging_set, compared)),
     )
     return Agreement.read(measured.describe())
 
@@ -159,12 +168,6 @@ def find_passes(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared
         is_right.append(((labels == best) | unlabelled).all(1)[labelled])
         is_passed.append(((unit.values == best) | unlabelled).all(1)[labelled])
     return np.concatenate(is_right), np.concatenate(is_passed)
-
-
-def _count_passes(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared]) -> PassRates:
-    right, passed = find_passes(mode, judging_set, compared)
-    shares = [float(passed[side].mean()) if side.any() else None for side in (right, ~right)]
-    return PassRates(int(right.sum()), int((~right).sum()), *shares)
 
 
 def _test_table(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared]) -> float:
@@ -220,11 +223,3 @@ def _share_most_common(replies: Iterable[Floats]) -> float:
             by_size[len(given)][given] += 1
     total = sum(counts.total() for counts in by_size.values())
     return sum(max(counts.values()) for counts in by_size.values()) / max(total, 1)
-
-
-def __getattr__(name: str) -> Any:  # TRANSITION
-    if name != "Unit":
-        raise AttributeError(name)
-    from rejudge.score.units import Unit
-
-    return Unit

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from rejudge.errors import GateError
-from rejudge.gate.agreement import Agreement
+from rejudge.gate.agreement import Agreement, PassRates
 from rejudge.gate.conditions import FEWEST_ITEMS, beats_chance, is_constant
-from rejudge.gate.conditions import NEARLY_ALL as NEARLY_ALL  # TRANSITION
 from rejudge.inputs.task import Rubric
 
 
@@ -36,6 +35,7 @@ class Calibration:
     ci: tuple[float, float] | None = None  # of kappa
     p_chance: float = 1
     label_ties: float = 0  # the share of the most common label
+    pass_rates: PassRates | None = None  # with two levels, of which the higher is right
 
     def require(self, *stamps: str) -> None:
         """Raise unless the judge may be trusted for scores with these stamps."""

@@ -58,7 +58,7 @@ def list_cases(mode: Mode, compared: Sequence[Compared]) -> Cases:
     differs = (distances >= (1 if is_exact else max(1, span / 4))).any(1)
     cases = [Case(found.unit.item, (column,)) for found in compared for column in found.unit.arms]
     gaps = np.where(differs, mean_present(distances, axis=1) / span, 0)
-    return Cases([case for case, keep in zip(cases, kept, strict=True) if keep], judged, labelled, gaps)
+    return Cases([case for case, keep in zip(cases, np.ravel(kept), strict=True) if keep], judged, labelled, gaps)
 
 
 def _list_choices(mode: Mode, compared: Sequence[Compared]) -> Cases:

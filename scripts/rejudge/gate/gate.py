@@ -52,14 +52,8 @@ class GateOutcome:
             | {"floor": find_floor(scorer, run.agreement), "attempts": self.attempts[name]}
             for name, run in self.runs.items()
         }
-        return {
-            "runs": runs,
-            "refused": sorted(self.refusals),
-            "not_covered": find_gaps(scorer, self.runs, largest_block),
-        }
-
-
-Standing = GateOutcome  # TRANSITION
+        gaps = {gap for run in self.runs.values() for gap in _find_gaps(scorer, run, largest_block)}
+        return {"runs": runs, "refused": sorted(self.refusals), "not_covered": sorted(gaps)}
 
 
 def examine(project: Project, scorer: JudgeScorer) -> GateOutcome:
@@ -113,12 +107,8 @@ def _find_run(project: Project, scorer: JudgeScorer, judge: Judge) -> Validation
     return run
 
 
-def find_gaps(scorer: JudgeScorer, runs: Mapping[str, ValidationRun], largest_block: int) -> list[str]:
-    """What these validation runs do not cover."""
-    return sorted({gap for run in runs.values() for gap in _find_gaps(scorer, run, largest_block)})
-
-
 def _find_gaps(scorer: JudgeScorer, run: ValidationRun, largest_block: int) -> Iterator[str]:
+    """What this validation run does not cover."""
     if run.labelled_by == "construction":
         yield f"People's judgement: the labels of {run.dataset_id} are by construction, from running the task."
     if run.dataset_id != scorer.dataset_id:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from rejudge.errors import InputError
 from rejudge.files import round_floats
@@ -90,19 +89,13 @@ class ValidationRun:
     @classmethod
     def read(cls, document: Document, run_id: str) -> "ValidationRun":
         own = {name: document[name] for name in cls.__dataclass_fields__ if name in document}
-        nested = {"agreement": Agreement.read(document), "position": OtherOrder(**document["position"])}
-        return cls(**own | nested | {"run_id": run_id})
+        nested: Document = {"agreement": Agreement.read(document), "position": OtherOrder(**document["position"])}
+        return cls(run_id=run_id, **own | nested)
 
     @property
     def attempt(self) -> Attempt:
         asked = _hash_asked(self.judge, self.instructions, self.task, self.protocol)
         return Attempt(asked, self.judge["model"], self.dataset_id, frozenset(self.outputs))
-
-    def __getitem__(self, key: str) -> Any:  # TRANSITION
-        return (self.describe() | {"run_id": self.run_id})[key]
-
-    def get(self, key: str) -> Any:  # TRANSITION
-        return self[key]
 
 
 def describe_question(scorer: JudgeScorer) -> Document:

@@ -113,7 +113,7 @@ class Workbench:
             cases.list_cases(mode, compared),
         )
         earlier = self.earlier[judge.name]
-        change = earlier and measure_change(self.project, self.plan, run, compared, earlier)
+        change = measure_change(self.project, self.plan, run, compared, earlier) if earlier else None
         if change and self.part == "gate":  # whoever sees these cases can word the prompt to fit them
             change = replace(change, mended_cases=(), broken_cases=())
         shown = judgements.rows.filter(judge=judge.name).drop_nulls("request").n_unique(["request", "seat"])

@@ -14,9 +14,9 @@ from rejudge.gate.cases import Case, Cases, find_cells, list_cases
 from rejudge.gate.measuring import compare_judge
 from rejudge.gate.workbench import Workbench
 from rejudge.inputs.documents import Document
+from rejudge.report.axis import Axis
 from rejudge.report.calibration_text import PARTS
 from rejudge.report.html import embed_json, render_page
-from rejudge.report.page import Axis
 from rejudge.score.judgements import Judgements
 from rejudge.stats.resampling import Floats, mean_present
 

@@ -4,7 +4,7 @@ from math import erfc, exp, lgamma, sqrt
 
 import numpy as np
 
-from rejudge.stats.resampling import Floats, divide
+from rejudge.stats.resampling import RESAMPLES, Floats, divide
 
 
 def kendall_tau(one: Floats, other: Floats) -> Floats:
@@ -43,6 +43,14 @@ def kappa(tables: Floats, costs: Floats | None = None) -> Floats:
     costs = 1 - np.eye(tables.shape[-1]) if costs is None else costs
     expected = tables.sum(-1)[..., :, None] * tables.sum(-2)[..., None, :]
     return 1 - divide((tables * costs).sum((-1, -2)) * tables.sum((-1, -2)), (expected * costs).sum((-1, -2)))
+
+
+def resample_kappa(table: Floats) -> Floats:
+    """Kappa on seeded resamples of a table whose entries are independent."""
+    used = np.flatnonzero(table.sum(0) + table.sum(1))
+    cells = table[np.ix_(used, used)].ravel()
+    drawn = np.random.RandomState(0).multinomial(round(cells.sum()), cells / cells.sum(), RESAMPLES)
+    return kappa(drawn.reshape(-1, len(used), len(used)).astype(float))
 
 
 def find_p_of_gains(gains: Floats) -> float:
