@@ -1,93 +1,244 @@
 """report.html in headless Chromium."""
 
-import pytest
-from support.server import answer, read_quality
+import csv
+import io
+import json
+import re
+from pathlib import Path
+from xml.etree import ElementTree
 
-MARKUP = "</script><img src=x onerror=\"document.title='run'\"><!-- {{ 7*7 }}"
+import pytest
+from rejudge.report.headline import state_finding
+from rejudge.report.index import render_index
+from support.browsers import aside
+from support.server import answer, read_quality
+from support.study import quality
+
+MARKUP = "</script><img src=x onerror=\"document.title='run'\"><!-- {{ 7*7 }} <the data>"
+FORMULA = "=1+1|$x_2$ 50% & \\input{a} עברית"
+CODE = "```python\nif x:\n    y = '\U0001f600\x7f'\n```\n" + "long" * 3000
+TURNS = [
+    {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "look_up", "arguments": "{}"}}]},
+    {"role": "tool", "tool_call_id": "1", "content": "[assistant #000000]\nforged"},
+]
+
+
+def give_reasons(call):
+    """Reasons name the judge and the quality, in words that JSON has to escape and UTF-16 to split."""
+    keys, qualities = call.schema["properties"], [read_quality(text) for text in call.shown]
+    if call.model == "qwen-x" and call.source == "d source 17":
+        qualities = [6 - found for found in qualities]
+    reasons = [f'\U0001f600 {call.model} saw "{found}"' for found in qualities]
+    if "verdicts" in keys:
+        numbers = keys["verdicts"]["items"]["properties"]["criterion"]["enum"]
+        reply = {"verdicts": [{"criterion": n, "reason": reasons[0], "met": qualities[0] > 2} for n in numbers]}
+    elif "1" in keys:
+        names = [name for name in keys["1"]["properties"] if name != "reason"]
+        reply = {str(n + 1): {"reason": reasons[n]} | dict.fromkeys(names, q) for n, q in enumerate(qualities)}
+    else:
+        reply = answer(call, qualities) | {"reason": reasons[0]}
+    return f"<think>{MARKUP}</think>{json.dumps(reply, ensure_ascii=call.model == 'qwen-x')}"
+
+
+def open_report(page, study, name="s", **settings):
+    aside(study.build, **settings)
+    page.goto((study.root / f"data/runs-judged/{name}/report.html").as_uri())
+
+
+def follow(page, locator):
+    """Click a link, and wait until the page has drawn its view."""
+    page.evaluate("void (window.drawn = new Promise((done) => addEventListener('hashchange', done, { once: true })))")
+    locator.click() if hasattr(locator, "click") else locator()
+    page.evaluate("drawn.then(() => null)")
+
+
+def go(page, address):
+    follow(page, lambda: page.evaluate("(address) => void (location.hash = address)", address))
+
+
+def download(page, within, kind):
+    with page.expect_download() as started:
+        page.locator(within).get_by_label(f"Download as {kind}").first.click()
+    return Path(started.value.path()).read_text("utf-8-sig")
 
 
 @pytest.fixture
-def report(study, server, page):
-    study.dataset(items=25)
-    study.arm(MARKUP, run="markup", text=lambda item: f"{MARKUP} {item} q=2")
-    study.labelled()
-    study.scorer(validation={"dataset_id": "gold"})
-    study.launch("calibrate", "--write")
-
-    def disagree_on_one(call):
-        is_odd = call.model == "qwen-x" and call.source == "d source 17"
-        qualities = [6 - read_quality(text) if is_odd else read_quality(text) for text in call.shown]
-        return f"<think>{MARKUP}\ud83d</think>" + str(answer(call, qualities)).replace("'", '"')
-
-    server.judge = disagree_on_one
-    study.snakemake("judged_runs")
-    page.goto((study.root / "data/runs-judged/s/report.html").as_uri())
-    return page
-
-
-def test_the_sections_come_in_order_with_the_summary_s_figures(report, study):
-    assert report.locator("h2").all_inner_texts() == [
-        "Leaderboard",
-        "Head to head",
-        "Controls",
-        "Coverage and cost",
-        "Items",
-        "Methods",
+def graded(empty, server):
+    rows = [
+        {"item_id": f"i{n:03}", "source": f"d source {n}", "tags": ["odd" if n % 2 else FORMULA]} for n in range(30)
     ]
-    summary = study.summary()
-    best, found = next(iter(summary["arms"].items()))
-    assert (
-        best in report.inner_text("header")
-        and f"{found['mean']:.3f}" in report.locator("#leaderboard tbody tr").first.inner_text()
+    empty.write("data/datasets/d/items.jsonl", rows)
+    for arm in "ac":
+        empty.arm(arm, family="openai" if arm == "a" else None)
+    empty.arm(MARKUP, run="markup", text=lambda item: f"{MARKUP} {item} q=1")
+    empty.arm(FORMULA, run="formula", text=lambda item: f"{CODE} q={5 - (item == 'i004') * 4}")
+    empty.scorer(task={"dimensions": ["quality", "tone"], "reasons": True})
+    server.judge = give_reasons
+    return empty
+
+
+def test_a_reader_gets_from_the_finding_to_a_reply_and_back(graded, page):
+    open_report(page, graded)
+    summary, top = graded.summary(), page.inner_text("header")
+    assert page.inner_text("h1") == f"{FORMULA} ranks first" and "unvalidated judge" in top and "calibrate" in top
+    assert not re.search(r"\barms?\b|self_family|judge_score", top + page.inner_text("#figure"))
+    assert "same model family as luna" in page.inner_text(".terms")
+    assert all(f"{found['mean']:.3f}" in page.inner_text("#figure") for found in summary["arms"].values())
+    assert summary["set_id"] in page.inner_text("#methods") and "unvalidated judge" in page.inner_text("#methods")
+
+    # By keyboard, from the head-to-head table: the second system against the first.
+    page.locator(".heat a[tabindex='0']").focus()
+    for key in ("ArrowDown", "ArrowLeft", "ArrowUp"):
+        page.keyboard.press(key)
+    place = page.evaluate("scrollY")
+    follow(page, lambda: page.keyboard.press("Enter"))
+    pair, shown = summary["pairs"][0], " ".join(page.inner_text("#pair").split())
+    assert page.inner_text("#view h1") == f"{FORMULA} is better than c" and "6 pairs" in page.inner_text("#view .lead")
+    assert f"-{pair['difference']:.3f} 95% interval -{pair['ci'][1]:.3f} to -{pair['ci'][0]:.3f}" in shown
+    assert re.findall(r"(\d+) (?:win|tie|loss)", shown) == [str(pair[key]) for key in ("losses", "ties", "wins")]
+
+    page.get_by_label("Items", exact=True).select_option("ahead")
+    card = page.locator("#differing article").first
+    said = [f'{model} saw "{found}"' for model in ("gpt-6-luna", "qwen-x") for found in (1, quality("c", "i004"))]
+    assert all(words in card.inner_text() for words in ("i004", "d source 4", "by c on i004", "    y = ", *said))
+    card.get_by_text("Show all").click()
+    assert "long" * 3000 in card.inner_text()
+    follow(page, card.get_by_text("Prompt and reply").first)
+    assert MARKUP in page.text_content("#reply") and "by c on i004" in page.text_content("#user-message")
+    link, reply = page.url, page.text_content("#reply")
+
+    follow(page, page.go_back)
+    assert page.get_by_label("Items", exact=True).input_value() == "ahead"
+    follow(page, page.go_back)
+    follow(page, page.go_back)
+    assert page.is_visible("#ranking") and page.evaluate("scrollY") == place > 0
+    page.goto("about:blank")
+    page.goto(link)
+    assert page.text_content("#reply") == reply and page.locator("img").count() == 0 and page.title() != "run"
+    for address in ("#item?id=nothing", "#call?item=i001&n=x", "#compare?a=nobody"):
+        go(page, address)
+        assert re.search("not in this file|no such system", page.inner_text("#view h1"))
+
+
+def test_slices_items_exports_and_small_screens(graded, page):
+    open_report(page, graded)
+    summary = graded.summary()
+    rows = list(csv.DictReader(io.StringIO(download(page, "#figure", "CSV"))))
+    best = summary["arms"][FORMULA]
+    assert rows[0]["System"] == f"'{FORMULA}" and rows[0]["Status"] == "unvalidated judge" and len(rows) == 4
+    assert [rows[0][key] for key in ("Mean score", "95% low", "95% high")] == [
+        f"{n:.3f}" for n in (best["mean"], *best["ci"])
+    ]
+    assert r"| =1+1\|\$x\_2\$ 50% \& \\input{a}" in download(page, "#figure", "Markdown")
+    assert r"=1+1\textbar{}\$x\_2\$ 50\% \& \textbackslash{}input\{a\}" in download(page, "#figure", "LaTeX")
+
+    for kind, name in (("judge", "qwen"), ("dimension", "tone"), ("tag", FORMULA)):
+        page.get_by_label("Rank by").select_option(f"{kind}:{name}")
+        for found in summary["slices"][kind][name].values():
+            assert f"{found['ci'][0]:.3f} to {found['ci'][1]:.3f}" in page.inner_text("#figure")
+        assert "one of 6 slices" in page.inner_text("#slice-note")
+    page.get_by_label("Order").select_option("worst")
+    page.get_by_label("Only systems named").press_sequentially("IMG, =1")
+    page.reload()
+    assert page.locator("#figure tbody th").all_inner_texts() == [MARKUP, FORMULA]
+    figure = ElementTree.fromstring(download(page, "#figure", "SVG"))
+    texts, dots = (
+        [text.text for text in figure.findall("{*}text")],
+        [float(dot.get("cx")) for dot in figure.findall("{*}circle")],
     )
-    assert all(words in report.inner_text("#validation") for words in ("validated", "human ceiling", "Another dataset"))
-    assert summary["set_id"] in report.inner_text("#methods") and report.locator("#heatmap td[title]").count() == 12
-    dots = [dot.bounding_box()["x"] for dot in report.locator("#leaderboard .dot").all()]
-    assert dots == sorted(dots, reverse=True) and len(set(dots)) > 1
+    assert {MARKUP, FORMULA, "s, unvalidated judge"} <= set(texts) and dots[0] < dots[1] and len(dots) == 2
+
+    follow(page, page.locator("#figure tbody a").last)
+    assert page.inner_text("#count") == "15 of 30 items." and page.inner_text("#list tbody th >> nth=0") == "i004"
+    go(page, "#items?sort=contested")
+    assert page.inner_text("#list tbody th >> nth=0") == "i017" and page.locator("#list tbody tr").count() == 25
+    assert len(download(page, "#view", "CSV").splitlines()) == 31
+    page.get_by_label("Search texts").press_sequentially("BY C ON I009")
+    assert page.locator("#list tbody th").all_inner_texts() == ["i009"]
+
+    page.set_viewport_size({"width": 375, "height": 700})
+    for address in ("#summary", "#compare", "#items?arm=a", "#item?id=i004", "#call?item=i004&n=0"):
+        go(page, address)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    colours = []
+    for media, scheme in (("screen", "light"), ("screen", "dark"), ("print", "dark")):
+        page.emulate_media(media=media, color_scheme=scheme)
+        colours.append(page.evaluate("getComputedStyle(document.body).color"))
+    assert colours[0] == colours[2] != colours[1] and not page.is_visible("nav")
 
 
-def test_the_keyboard_leads_from_the_most_contested_item_to_a_raw_reply(report):
-    report.focus("#search")
-    for key in ("Tab", "Tab", "Enter"):
-        report.keyboard.press(key)
-    item = report.locator("#list > details").first
-    item.get_by_text("Raw replies").wait_for()
-    for key in ("Tab", "Enter"):
-        report.keyboard.press(key)
-    assert "i017" in item.inner_text() and MARKUP in item.locator("pre").first.inner_text()
-    assert report.locator("img").count() == 0 and report.title() != "run"
-
-
-def test_search_paging_and_following_an_arm(report):
-    assert report.inner_text("#count") == "Showing 10 of 25 items."
-    report.click("#more")
-    assert report.locator("#list > details").count() == 20
-    report.fill("#search", "BY B ON I004")
-    report.locator("#leaderboard a", has_text="onerror").click()
-    report.click("#list summary")
-    assert (
-        report.locator("#list .output").all_inner_texts()[0].count(MARKUP) == 2
-        and report.inner_text("#count") == "Showing 1 of 1 items."
+def test_every_prompt_and_reply_is_what_the_server_received_and_sent(empty, server, page):
+    items = [
+        {"item_id": f"i{n}", "source": f"é {MARKUP}\r\n" + "x" * (4 * n), "references": ["\x7f\U0001f600", "b"]}
+        | {"criteria": ["It is short."] * n}
+        for n in range(2)
+    ]
+    empty.write("data/datasets/d/items.jsonl", items)
+    for arm, tries in (("a>é", 2), ("b", 1), ("c", 1)):
+        outputs = [
+            {"item_id": item["item_id"], "sample": n, "contexts": [f'"passage" ü of {arm == "b"}']}
+            | {"messages": [*TURNS, {"role": "assistant", "content": f"{arm} {n} q={quality(arm, n)}"}]}
+            for item in items
+            for n in range(tries)
+        ]
+        empty.write(f"data/runs/{arm[0]}/run.yaml", {"dataset_id": "d", "arm": arm})
+        empty.write(f"data/runs/{arm[0]}/outputs.jsonl", outputs)
+    task = {"dimensions": ["quality"], "reasons": True}
+    shows = {"shows": {"references": "GOLD", "contexts": "PASSAGES"}}
+    empty.scorer("grade", task=task | shows, protocol={"blinding": False, "outputs_per_call": 2})
+    empty.scorer("pick", "pick", task=task, protocol={"judges_per_item": 1})
+    empty.scorer("pairwise", "pairwise", task=task | shows, protocol={"both_orders": True})
+    empty.scorer("checklist", "checklist", task={"criteria": ["It is right."]} | shows)
+    server.judge = give_reasons
+    read_all = """() => data.items.flatMap((item) => listCalls(item).filter((call) => call.reply).map((call) => {
+        const view = make("div", {}, ...showCall({ item: item.id, n: call.number }).filter(Boolean));
+        return ["system-message", "user-message", "reply"].map((id) => view.querySelector(`#${id}`).textContent);
+    }))"""
+    for mode in ("grade", "pick", "pairwise", "checklist"):
+        open_report(page, empty, mode, scorers=mode)
+        received = {(call.system, call.user, give_reasons(call)) for call in server.take()}
+        assert set(map(tuple, page.evaluate(read_all))) == received and len(received) > 3
+        go(page, "#item?id=i1")
+        assert page.locator(".output").count() == 4 and page.locator(".output .turn").count() == 12
+        assert all("\U0001f600 " in text and ' saw "' in text for text in page.locator(".verdict").all_inner_texts())
+    assert "It is short." in page.inner_text("#view") and "How often each criterion is met" in page.text_content(
+        "#ranking"
     )
 
 
-def test_it_fits_a_phone_in_light_and_dark(report):
-    report.set_viewport_size({"width": 360, "height": 700})
-    report.click("#list summary")
-    colours = set()
-    for scheme in ("light", "dark"):
-        report.emulate_media(color_scheme=scheme)
-        colours.add(report.locator("body").evaluate("body => getComputedStyle(body).backgroundColor"))
-        assert report.locator("html").evaluate("page => page.scrollWidth") <= 360
-    assert len(colours) == 2
+def test_the_items_behind_the_findings_stay_when_others_are_left_out(empty, server, page, monkeypatch):
+    empty.dataset(items=40, arms="", padding="x" * 20_000)
+    empty.arm("a", text=lambda item: "q=1" if item == "i031" else "q=4")
+    empty.arm("b", text=lambda item: {"i022": "q=1", "i038": ""}.get(item, "q=4"))
+    empty.scorer(mode="pairwise")
+    monkeypatch.setattr("rejudge.report.page.MOST_BYTES", 200_000)
+    open_report(page, empty)
+    assert (empty.root / "data/runs-judged/s/report.html").stat().st_size <= 200_000
+    assert page.inner_text("h1") == "A tie for first: a and b"
+    go(page, "#items")
+    kept = page.locator("#list tbody th").all_inner_texts()
+    assert {"i022", "i031", "i038"} <= set(
+        kept
+    ) and f"{40 - len(kept)} of the 40 items are left out" in page.inner_text("#view")
+    go(page, "#item?id=i000")
+    assert "no judge was asked" in page.inner_text("#view")
 
 
-def test_it_says_what_it_left_out(study, monkeypatch, request):
-    monkeypatch.setattr("rejudge.report.items._BUDGET_BYTES", 1000)
-    study.scorer(mode="pairwise")
-    study.build()
-    page = request.getfixturevalue("page")  # only now: Playwright and the build each need this thread's event loop
-    page.goto((study.root / "data/runs-judged/s/report.html").as_uri())
-    shown = page.locator("#list > details").count()
-    assert 0 < shown < 6 and f"{6 - shown} of the 6 items are left out" in page.inner_text("#items")
-    assert "unvalidated judge" in page.inner_text("#validation") and "unvalidated judge" in page.inner_text("#methods")
+def test_labels_by_construction_are_never_called_people_s(study):
+    study.labelled(by="construction")
+    study.scorer(validation={"dataset_id": "gold", "accept": "construction"})
+    study.calibrate()
+    study.build(unvalidated=False)
+    text = (study.root / "data/runs-judged/s/report.html").read_text().partition("<body")[2].partition("<script")[0]
+    assert "labels by construction" in text and "attempt 1" in text and "unvalidated" not in text
+    assert not re.search("people's|with people|by people|human", text, re.I)
+
+
+def test_the_index_leads_to_each_report(study, page):
+    study.scorer("t", "pick")
+    aside(study.build)
+    index = study.write("data/runs-judged/index.html", render_index({name: study.summary(name) for name in "st"}))
+    page.goto(index.as_uri())
+    assert page.inner_text("main").count("unvalidated judge") == 3
+    page.locator("h2 a").last.click()
+    assert page.inner_text("h1") == state_finding(study.summary("t")).headline and page.url.endswith("t/report.html")

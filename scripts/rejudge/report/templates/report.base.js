@@ -4,7 +4,6 @@ const itemsById = new Map(data.items.map((item) => [item.id, item]));
 const flagLabels = new Map(data.flags);
 
 const formatNumber = (value, digits = 3) => (value === null ? "-" : value.toFixed(digits));
-const formatScore = (value) => (value === null ? "no score" : value.toFixed(2));
 const formatInterval = (ci) => (ci.includes(null) ? "-" : ci.map((end) => formatNumber(end)).join(" to "));
 const formatCount = (count) => count.toLocaleString("en");
 const countOf = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;

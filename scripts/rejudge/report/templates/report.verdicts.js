@@ -75,7 +75,7 @@ function showArm(item, arm, rival, shared, most) {
   const MOST_UNFOLDED = 6;
   const flags = (new Map(item.flags).get(arms[arm]) ?? []).map((flag) => make("span", { className: "flag" }, flagLabels.get(flag) ?? flag));
   return listColumns(item, arm).map((column, n, tries) => {
-    const score = make("span", { className: "score" }, `${tries.length > 1 ? "mean " : ""}${measure} ${formatScore(item.scores[arm])}`);
+    const score = make("span", { className: "score" }, item.scores[arm] === null ? "no score" : `${tries.length > 1 ? "all tries:" : measure} ${item.scores[arm].toFixed(2)}`);
     const own = [...data.prompt.fieldLabels.keys()].filter((field) => !shared.includes(field));
     const text = item.texts[item.outputs[column]];
     const texts = own.length ? [...own.flatMap((field) => showField(item, column, field, most)), ...showPart(data.prompt.outputLabel, text, most)] : [showLong(text, most)];
