@@ -6,8 +6,9 @@ import shutil
 import numpy as np
 import pytest
 from rejudge.gate.agreement import Agreement
-from rejudge.gate.conditions import count_items_needed, find_floor
+from rejudge.gate.conditions import beats_length, count_items_needed, find_floor
 from rejudge.gate.gate import examine
+from rejudge.gate.length import check_length, pair_within
 from rejudge.inputs.project import Project
 from rejudge.inputs.rated_texts import record_rated_texts
 from rejudge.inputs.scorer import load_scorer
@@ -71,6 +72,23 @@ def test_a_judge_of_length_is_refused_even_where_length_goes_with_quality(strict
     server.judge = lambda call: truthful(call) if call.model == "qwen-x" else by_length(call)
     assert strict.calibrate()["luna"]["value"] > 0.5
     assert list(gate(strict).refusals) == ["luna"] and "more than length" in refusal(strict)
+
+
+def test_length_with_noise_is_refused_and_a_true_judge_passes_whatever_the_lengths():
+    seeded, groups, pairs = np.random.RandomState(0), np.arange(100).repeat(4), pair_within([4] * 100)
+
+    def passes(lengths, judged):
+        return beats_length(check_length(lengths, judged[:, None], rated[:, None], groups, pairs))
+
+    fooled = []
+    for _ in range(20):
+        rated = seeded.randint(1, 6, 400).astype(float)
+        lengths = np.maximum(40 * rated + seeded.normal(0, 35, 400), 5).round()
+        fooled.append(passes(lengths, (lengths + seeded.normal(0, 25, 400)) // 45))
+        assert passes(lengths, (rated + seeded.normal(0, 0.8, 400)).round())
+    assert sum(fooled) <= 2
+    rated = np.tile([1.0, 2, 3, 4], 100)  # the longer is better by far, and the shorter only by a hair
+    assert passes(np.tile([101.0, 100, 501, 500], 100), rated)
 
 
 def test_labels_that_cannot_tell_length_from_quality_are_reported(strict):

@@ -77,7 +77,7 @@ class Agreement:
         own = {name: document[name] for name in cls.__dataclass_fields__ if document.get(name) is not None}
         if check := own.get("length_check"):
             own["length_check"] = LengthCheck(
-                **check | {key: Estimate(**check[key]) for key in ("balanced", "decided")}
+                **check | {key: Estimate(**check[key]) for key in ("balanced", "matched")}
             )
         for key, record in (("length_bias", LengthBias), ("pass_rates", PassRates)):
             if key in own:

@@ -36,7 +36,7 @@ def beats_length(check: LengthCheck | None, attempts: int = 1) -> bool:
     """Labels in which one side never occurs are no evidence against a judge. Results say that they are none for it."""
     if check is None or check.balanced.value is None:
         return True
-    ends = (own.value if check.is_thin else find_lower_end(own, attempts) for own in (check.balanced, check.decided))
+    ends = (own.value if check.is_thin else find_lower_end(own, attempts) for own in (check.balanced, check.matched))
     return all(end is not None and end > 0.5 for end in ends)
 
 
@@ -68,7 +68,7 @@ def count_items_needed(agreement: Agreement, attempts: int) -> int | None:
     if not beats_chance(agreement, attempts):
         ratios += [_count_errors(agreement, agreement.chance or 0), -_Z(min(max(agreement.p_chance, 1e-9), 0.3))]
     if check and not beats_length(check, attempts):
-        ratios += [_count_errors(own, 0.5) for own in (check.balanced, check.decided)]
+        ratios += [_count_errors(own, 0.5) for own in (check.balanced, check.matched)]
     if ratios and min(ratios) < 0.5:
         return None
     wanted = _Z(0.8) - _Z(allow_error(attempts))

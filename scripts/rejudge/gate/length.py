@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rejudge.stats.resampling import Floats, Ints, bound_unvaried, divide, find_interval, resample_sums
+from rejudge.stats.resampling import Bools, Floats, Ints, bound_unvaried, divide, find_interval, resample_sums
 
 FEWEST_A_SIDE = 5  # groups; with fewer, an interval says nothing
+_BANDS, _PAIRS_A_BAND = 10, 4
 _PARTNERS = 50  # that an output is paired with across items, so that time grows with the labels and not their square
 
 
@@ -31,12 +32,13 @@ class Estimate:
 class LengthCheck:
     """The mean of the agreement on pairs where people preferred the longer output, and where the shorter.
 
-    `balanced` counts the judge's ties as half. That flatters a judge of length on a coarse scale, which ties the
-    close pairs and wins the distant ones. `decided` leaves ties out, and is exactly 0.5 for any such judge.
+    `balanced` counts the judge's ties as half. That flatters a judge of length where people overrule length mostly
+    in close pairs, since there such a judge ties or is as good as a coin. So `matched` leaves its ties out, and
+    compares pairs that differ in length by about as much.
     """
 
     balanced: Estimate
-    decided: Estimate
+    matched: Estimate
     longer: int  # groups in which people preferred a longer output
     shorter: int
 
@@ -59,32 +61,49 @@ def pair_across(count: int) -> Ints:
 
 
 def check_length(lengths: Floats, judged: Floats, rated: Floats, groups: Ints, pairs: Ints) -> LengthCheck:
-    """`judged` and `rated` are outputs x columns. A pair with an unparsed reply earns nothing."""
-    one, other = pairs
-    longer = np.sign(lengths[one] - lengths[other])[:, None]
-    people, judge = (np.sign((side[one] - side[other]).round(9)) for side in (rated, judged))
-    agrees, ties, differs = judge == people, judge == 0, judge == -people
-    counts = [
-        (kind & (people * longer == side)).sum(1)
-        for side in (1, -1)
-        for kind in (agrees, ties, differs, np.isnan(judge))
+    """`judged` and `rated` are outputs x criteria. A pair with an unparsed reply earns nothing."""
+    pairs = np.where(lengths[pairs[0]] > lengths[pairs[1]], pairs, pairs[::-1])[
+        :, lengths[pairs[0]] != lengths[pairs[1]]
     ]
-    size = groups.max() + 1
-    rows = np.column_stack([sum(np.bincount(groups[end], count, size) for end in pairs) for count in counts])
-    values, samples = _balance(rows.sum(0, keepdims=True))[0], _balance(resample_sums(rows))
-    if (groups[one] != groups[other]).any():
-        # A pair moves with both of its groups, and resampling these rows moves half of it with each (Hoeffding 1948).
-        samples = np.clip(values + 2 * (samples - values), 0, 1)
-    balanced, decided = (
-        Estimate.of(value, own, len(rows), (0, 1)) for value, own in zip(values, samples.T, strict=True)
-    )
-    # One odd output makes many pairs, so a side has only as many groups as the rarer of its winners and losers.
-    ends = groups[np.where(longer[:, 0] > 0, pairs, pairs[::-1])]
-    sides = [min(len(np.unique(end[(people * longer == side).any(1)])) for end in ends) for side in (1, -1)]
-    return LengthCheck(balanced, decided, sides[0], sides[1])
+    # 1 where the longer output is preferred, and -1 where the shorter.
+    people, judge = (np.sign((side[pairs[0]] - side[pairs[1]]).round(9)) for side in (rated, judged))
+    size, sides = int(groups.max()) + 1, (people == 1, people == -1)
+    is_across = bool((groups[pairs[0]] != groups[pairs[1]]).any())
+
+    def estimate(earned: Floats, counted: Sequence[Bools], bands: Ints) -> Estimate:
+        width = int(bands.max(initial=0)) + 1
+        parts = [part.sum(1) for side in counted for part in (earned * side, side)]
+        rows = [sum(np.bincount(groups[end] * width + bands, part, size * width) for end in pairs) for part in parts]
+        table = np.hstack([np.reshape(row, (size, width)) for row in rows])
+        value, samples = _balance(table.sum(0, keepdims=True))[0], _balance(resample_sums(table))
+        # A pair across groups moves with both, and these rows move only half of it with each (Hoeffding 1948).
+        return Estimate.of(value, value + (1 + is_across) * (samples - value), size, (0, 1))
+
+    earned, decided = (judge == people) + (judge == 0) / 2, [side & (np.abs(judge) == 1) for side in sides]
+    bands, is_near = _band_gaps(-np.diff(np.log1p(lengths)[pairs], axis=0)[0], [side.any(1) for side in decided])
+    # One odd output makes many pairs, so a side has only as many groups as the rarer of its two ends.
+    longer, shorter = (min(len(np.unique(end[side.any(1)])) for end in groups[pairs]) for side in sides)
+    matched = estimate(earned, [side & is_near[:, None] for side in decided], bands)
+    return LengthCheck(estimate(earned, sides, np.zeros_like(bands)), matched, longer, shorter)
+
+
+def _band_gaps(gaps: Floats, sides: Sequence[Bools]) -> tuple[Ints, Bools]:
+    """Each pair's band, by its difference in length, and whether any pair of the rarer side differs by as much.
+
+    Where the two sides hardly meet in any band, there is one band for all.
+    """
+    rare = min(sides, key=np.sum)
+    if (count := min(int(rare.sum()) // _PAIRS_A_BAND, _BANDS)) > 1:
+        *edges, widest = np.quantile(gaps[rare], np.arange(1, count + 1) / count)
+        bands, is_near = np.searchsorted(edges, gaps), gaps <= widest
+        if np.minimum(*(np.bincount(bands[side & is_near], minlength=count) for side in sides)).sum() >= rare.sum() / 4:
+            return bands, is_near
+    return np.zeros(len(gaps), np.intp), np.ones(len(gaps), bool)
 
 
 def _balance(sums: Floats) -> Floats:
-    agrees, ties, differs, unparsed = np.moveaxis(sums.reshape(-1, 2, 4), 2, 0)
-    shares = divide(agrees + ties / 2, agrees + ties + differs + unparsed), divide(agrees, agrees + differs)
-    return np.column_stack([share.mean(1) for share in shares])
+    """The mean of the two sides' shares, over bands that are weighted as by Mantel and Haenszel."""
+    earned_longer, longer, earned_shorter, shorter = np.hsplit(sums, 4)
+    total = np.maximum(longer + shorter, 1)
+    earned = ((earned_longer * shorter + earned_shorter * longer) / total).sum(1)
+    return divide(earned, 2 * (longer * shorter / total).sum(1))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import ceil
 
-from rejudge.display import format_number
+from rejudge.display import format_interval, format_number
 from rejudge.gate import conditions
 from rejudge.gate.agreement import Agreement
 from rejudge.gate.conditions import FEWEST_ITEMS
@@ -86,7 +86,8 @@ def _describe_length(check: LengthCheck, attempts: int) -> str:
     said = f"its agreement balanced for length is {format_number(check.balanced.value)}"
     if lower is not None and lower <= 0.5:
         return f"{said}, with a lower end of {lower:.3f}, against 0.5 by chance"
-    return f"{said}, and {format_number(check.decided.value)} on the pairs that it does not tie, against 0.5 by chance"
+    matched = f"{format_number(check.matched.value)} ({format_interval(check.matched.ci)})"
+    return f"{said}, and {matched} among pairs that differ alike in length and that it does not tie; chance is 0.5"
 
 
 def _describe_labels(scorer: JudgeScorer, run: ValidationRun) -> str:

@@ -105,7 +105,7 @@ class _Reader:
             output = _known(row, "item_id", self.item_ids), self._name_output(row, "arm", "sample")
             key = row.name("rater"), fold(row.name("dimension"))
             refuse_repeat(seen, (output, key), row, "this rating")
-            if (score := row.number("score")) is not None:
+            if (score := row.score("score")) is not None:
                 self.labels.ratings[output][key] = score
             self._keep_remark(row, output)
 
