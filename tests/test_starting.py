@@ -9,7 +9,8 @@ from rejudge.plan.judging_set import load_judging_set
 from rejudge.plan.passes import plan_pass
 from support.study import Study
 
-TURNS = [{"role": "assistant", "content": "Done."}]
+TURNS = [{"role": "assistant", "tool_calls": [{"function": {"name": "cancel", "arguments": "{}"}}]}]
+THOUGHT = [{"role": "assistant", "reasoning": "Hm.", "content": "Yes."}]
 
 
 def start(root, item=(), output=(), *flags, ratings=(), by="people", code=0):
@@ -47,6 +48,7 @@ def start(root, item=(), output=(), *flags, ratings=(), by="people", code=0):
         ),
         ({"criteria": ["It is short."]}, {}, [], "checklist", [], []),
         ({}, {"messages": TURNS}, [], "checklist", ["completed"], []),
+        ({"references": "x"}, {"messages": THOUGHT}, [], "checklist", ["correct"], ["references"]),
         ({}, {}, ["--task", "instructions"], "checklist", ["complete", "constraints"], []),
         *(({"references": "x"}, {}, ["--mode", m], m, ["correct"], ["references"]) for m in ("grade", "pairwise")),
     ],

@@ -35,7 +35,8 @@ class Survey:
     lacking: dict[str, list[str]]  # for each kind that only some have, the items without it
     items: int
     with_criteria: int
-    has_transcripts: bool
+    has_conversations: bool  # as sources
+    has_actions: bool  # outputs with tool calls, or with further turns of the user
     ratings: dict[str, set[float]]  # the scores given on each dimension
     has_preferences: bool
     labelled_by: str | None
@@ -78,11 +79,17 @@ def survey_dataset(project: Project, dataset_id: str) -> Survey:
         lacking,
         len(items),
         sum(bool(item.criteria) for item in items),
-        any(split_transcript(tries[0].text) for tries in outputs.values() if tries),
+        any(split_transcript(item.source) for item in items),
+        any(_shows_actions(output.text) for tries in outputs.values() for output in tries),
         _list_ratings(folder),
         bool(find_table(folder, "preferences")),
         load_description(project, dataset_id).get("labelled_by"),
     )
+
+
+def _shows_actions(text: str) -> bool:
+    """An answer with a thinking block is a transcript too, but no agent's."""
+    return any("tool call" in heading or heading.startswith("user") for heading, _ in split_transcript(text))
 
 
 def _list_fields(item: Item, outputs: Sequence[Output]) -> set[str]:
@@ -117,22 +124,27 @@ def propose(survey: Survey, asked: Sequence[str], mode: str | None) -> Proposal:
     is_general = names == ["general"] and not survey.with_criteria and not survey.ratings
     mode = mode or ("pairwise" if only_preferences else "grade" if is_general else "checklist")
     task = {key: ready[names[0]][key] for key in ("source_label", "output_label")}
+    if survey.has_conversations:
+        task["source_label"] = "CONVERSATION SO FAR"
     if survey.fields:
         task["shows"] = {name: _FIELDS[kind][0] for kind, name in survey.fields.items()}
     criteria = {name: text for task_name in names for name, text in ready[task_name]["criteria"].items()}
-    notes = [f"It is a {mode} of {' and '.join(names)}, {why}.", *_describe_gaps(survey)]
+    notes = [
+        f"It asks about {' and '.join(f'`{name}`' for name in names)} in {mode} mode, {why}.",
+        *_describe_gaps(survey),
+    ]
     if mode != "checklist":
         task |= {"dimensions": criteria, **({"scale": [1, 5]} if mode == "grade" else {}), "reasons": True}
     elif own_only:
-        notes[0] = "It is a checklist of each item's own `criteria`."
+        notes[0] = "It asks each item's own `criteria`, in checklist mode."
     else:
         task["criteria"] = [{"name": name, "text": text} for name, text in _fit_ratings(criteria, survey, notes)]
     return Proposal(mode, task, notes)
 
 
 def _choose_tasks(survey: Survey) -> tuple[list[str], str]:
-    if survey.has_transcripts:
-        return ["agent"], "since the outputs are transcripts"
+    if survey.has_actions:
+        return ["agent"], "since the outputs have tool calls or several turns"
     if survey.fields:
         names = ["correctness" if kind == "references" else "faithfulness" for kind in survey.fields]
         return names, f"since the data has {' and '.join(f'`{name}`' for name in survey.fields.values())}"
@@ -168,5 +180,5 @@ def _propose_from_ratings(survey: Survey, mode: str, general: Document) -> Propo
     task["dimensions"] = {name: (general["criteria"] | NEWS_DIMENSIONS).get(name, "") for name in survey.ratings}
     if mode == "grade":
         task["scale"] = [low := floor(min(scores)), max(ceil(max(scores)), low + 1)]
-    note = f"It is a {mode} on what the labels rate: {name_some(survey.ratings)}. Give each the raters' question."
+    note = f"It asks about what the labels rate ({name_some(survey.ratings)}). Give each the raters' own question."
     return Proposal(mode, task | {"reasons": True}, [note])

@@ -93,7 +93,7 @@ def new_scorer(arguments: Namespace) -> None:
     for note in proposal.notes[1:]:
         say(note)
     if fakes := sum(judge["provider"] == "fake" for judge in judges):
-        say(f"{fakes} of its {len(judges)} judges are fake: they cost nothing, and cannot pass the gate.")
+        say("Fake judges cost nothing and cannot pass the gate. Put real ones of two families in their place.")
     if fakes == len(judges):
         say(f"Read its task, then try it: rejudge judge-score --scorer {scorer_id} --unvalidated")
     elif survey.labelled_by in _VALIDATING:
