@@ -3,11 +3,14 @@
 import choix
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from rejudge.stats.agreement import count_confusion, kappa, kendall_tau, spearman
 from rejudge.stats.bradley_terry import estimate_strengths, find_components
 from rejudge.stats.intervals import estimate_differences, estimate_means
 from rejudge.stats.length import control_for_length
 from rejudge.stats.paired import adjust_holm, compare_pair
+from rejudge.stats.position import Seats, weigh_seat
 from rejudge.stats.ranks import find_ranks
 from rejudge.stats.sample import Sample
 from rejudge.stats.wins import Wins, adjust_wins, count_meetings, find_offsets
@@ -293,3 +296,33 @@ def test_rankings_that_are_shown_together_share_the_error(random):
     slices = [[Sample(random.normal(size=(20, 3)), np.arange(20)) for _ in range(4)] for _ in range(400)]
     alone, shared = (np.mean([any(find_ranks(s, n).beats.any() for s in own) for own in slices]) for n in (1, 4))
     assert shared <= 0.06 and alone > 0.1
+
+
+@pytest.mark.parametrize(("shown", "items"), [(2, 60), (8, 12), (8, 100)])
+def test_the_seat_test_keeps_its_level_on_picks_and_finds_a_steady_lead(random, shown, items):
+    def weigh(lead):
+        arms = random.rand(items, shown).argsort(1)
+        seen = np.linspace(0, 1, shown)[arms] + random.normal(size=arms.shape) + lead * (np.arange(shown) == 0)
+        calls, seats = (index.ravel() for index in np.indices(arms.shape))
+        won = 1.0 * (seen == seen.max(1, keepdims=True))
+        return weigh_seat(Seats.gather(calls, seats + 1, arms.ravel(), calls, won.ravel()), last=False)[0]
+
+    assert np.mean([weigh(0) <= 0.05 for _ in range(1000)]) <= 0.06
+    assert items < 60 or np.mean([weigh(1) <= 0.01 for _ in range(100)]) >= 0.85
+
+
+@pytest.mark.filterwarnings("error")
+@given(
+    st.lists(st.tuples(st.integers(0, 5), *[st.sampled_from([1, 1.5, 4.75, 5, np.nan])] * 2), min_size=1, max_size=25),
+    st.sampled_from([None, (1, 5)]),
+)
+def test_an_interval_holds_its_mean_has_width_and_mirrors(rows, scale):
+    groups, one, other = np.array(rows)[:, :1].astype(int).ravel(), *np.array(rows).T[1:, :, None]
+    (mean,), ((low, high),) = estimate_means(one, groups, scale)
+    if len(set(groups[~np.isnan(one[:, 0])])) < 2:
+        assert np.isnan([low, high]).all()
+    else:
+        assert low <= mean <= high and low < high and (not scale or (low >= 1 - 1e-9 and high <= 5 + 1e-9))
+    forth, back = (estimate_differences(*pair, groups, scale)[1] for pair in ((one, other), (other, one)))
+    assert forth == pytest.approx(-back[:, ::-1], nan_ok=True, abs=1e-6)
+    assert find_ranks(Sample(np.hstack([one, other]), groups, scale)).ranges.shape == (2, 2)

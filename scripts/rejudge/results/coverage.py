@@ -22,6 +22,8 @@ class Coverage:
 
 def require_coverage(judgements: Judgements, main: pl.DataFrame, origin: object) -> Coverage:
     """`main` is from `list_main_rows`. One arm's pairs are a small share of all, so each arm is held to it too."""
+    if main["counts"].all():
+        return Coverage(1.0, dict.fromkeys(judgements.arms, 1.0))
     own = main.select("arm", "unit", "counts").unique()
     units = own.select("unit", "counts").unique()
     planned, covered = units.height, int(units["counts"].sum())

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from rejudge.score.checks import list_changes
 from rejudge.score.judgements import Judgements
 from rejudge.stats.intervals import ALPHA
-from rejudge.stats.paired import flip_signs
-from rejudge.stats.position import weigh_excess, weigh_lead
+from rejudge.stats.position import Seats, weigh_excess, weigh_gains, weigh_seat
 
 FIRST, LAST, ORDER = "first seat", "last seat", "order"
 
@@ -36,41 +34,28 @@ def examine_position(
 ) -> PositionTest:
     """`main` is from `list_main_rows`, and the other two from `pair_repeats`."""
     rows = main.filter("counts", "was_asked", judge=judgements.judges.index(judge))
-    seats = rows.group_by("item_id", "call", "seat").agg(pl.col("arm", "unit").first(), pl.col("value").mean())
-    seats = seats.with_columns(shown=pl.len().over("item_id", "call")).filter(pl.col("shown") > 1)
-    if not seats.height:
+    call = pl.col("item_id") * (pl.col("call").max() + 1) + pl.col("call")
+    seats = Seats.gather(*(column.to_numpy() for column in rows.select(call, "seat", "arm", "unit", "value")))
+    if not len(seats.value):
         return PositionTest()
-    places = {FIRST: pl.lit(1)} | ({LAST: pl.col("shown")} if judgements.largest_block > 2 else {})
     found = [*_weigh_order(reordered, repeated)]
-    for kind, place in places.items():
-        found += [_weigh_main(seats, kind, place), *_weigh_moved(reordered, kind, place)]
+    for kind in (FIRST, LAST) if seats.sizes.max() > 2 else (FIRST,):
+        p, lead = weigh_seat(seats, last=kind == LAST)
+        found += [(p, Effect(kind, lead)), *_weigh_moved(reordered, kind)]
     p, effect = min(found, key=lambda one: round(one[0], 9))
     p = min(1.0, p * len(found))
-    leads = seats.select((pl.col("value") - pl.col("value").mean().over("item_id", "call")).filter(pl.col("seat") == 1))
-    return PositionTest(leads.mean().item(), effect, p, p <= ALPHA / len(judgements.judges))
+    first = seats.find_leads(seats.value)[seats.find_seat(last=False)]
+    return PositionTest(float(first.mean()), effect, p, p <= ALPHA / len(judgements.judges))
 
 
-def _weigh_main(seats: pl.DataFrame, kind: str, place: pl.Expr) -> tuple[float, Effect]:
-    """On every scored call. Seats are dealt at random, so with no bias any output could as well have had this one."""
-    rest = pl.col("value") - pl.col("value").mean().over("arm")  # the arms' own levels would only be noise here
-    seats = seats.with_columns(rest=rest).with_columns(pl.col("rest") - pl.col("rest").mean().over("item_id", "call"))
-    seats = seats.with_columns(variance=(pl.col("rest") ** 2).mean().over("item_id", "call"))
-    calls = seats.filter(pl.col("seat") == place)
-    # A pair asked in both orders is one draw, in which the outputs' own quality cancels.
-    pairs = calls.filter(shown=2).group_by("unit").agg(pl.col("rest").sum() ** 2)
-    variance = float(pairs["rest"].sum()) + float(calls.filter(pl.col("shown") > 2)["variance"].sum())
-    size = calls.select((pl.col("rest") * pl.col("shown") / (pl.col("shown") - 1)).mean()).item()
-    return weigh_lead(float(calls["rest"].sum()), variance), Effect(kind, size)
-
-
-def _weigh_moved(reordered: pl.DataFrame, kind: str, place: pl.Expr) -> Iterator[tuple[float, Effect]]:
+def _weigh_moved(reordered: pl.DataFrame, kind: str) -> Iterator[tuple[float, Effect]]:
     """On the outputs that the check moved into this seat or out of it, each against itself."""
-    before = pl.col("shown_first") if kind == LAST else place
-    way = (pl.col("seat") == place).cast(pl.Int8) - (pl.col("seat_first") == before).cast(pl.Int8)
+    now, before = (pl.col(f"seat{s}") == (pl.col(f"shown{s}") if kind == LAST else 1) for s in ("", "_first"))
+    way = now.cast(pl.Int8) - before.cast(pl.Int8)
     moved = reordered.filter(way != 0).with_columns(gain=way * (pl.col("value") - pl.col("value_first")))
     gains = moved.group_by("item_id", "call").agg(pl.col("gain").mean()).sort("item_id", "call")["gain"].to_numpy()
     if len(gains):
-        yield flip_signs(gains, np.arange(len(gains))), Effect(kind, float(gains.mean()))
+        yield weigh_gains(gains), Effect(kind, float(gains.mean()))
 
 
 def _weigh_order(reordered: pl.DataFrame, repeated: pl.DataFrame) -> Iterator[tuple[float, Effect]]:

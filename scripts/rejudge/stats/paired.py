@@ -21,10 +21,6 @@ class PairedTest:
     detectable: float  # the smallest true gap that this many items would show 80% of the time
 
 
-def compare_paired(one: Floats, other: Floats, groups: Ints) -> PairedTest:
-    return compare_pair(Sample(np.column_stack([one, other]), groups), 0, 1)
-
-
 def compare_pair(sample: Sample, one: int, other: int, *, worst: bool = False) -> PairedTest:
     """`one` less `other`, on the items that both have. With `worst`, every missing score counts against `one`."""
     pair = sample.pair(np.array([one]), np.array([other]), worst=worst)
