@@ -167,7 +167,7 @@ def test_a_judge_that_matches_every_label_is_not_constant(strict, scores):
 )
 def test_one_rare_label_or_copies_of_two_items_prove_nothing(strict, scores, source):
     one_arm(strict, scores, source)
-    assert strict.calibrate()["luna"]["value"] == 1 and "too few independent items" in refusal(strict)
+    assert strict.calibrate()["luna"]["value"] == 1 and "does not beat chance" in refusal(strict)
     assert "more items of `gold`" in refusal(strict)
 
 

@@ -59,6 +59,7 @@ class Agreement:
     ci: tuple[float, float] | None = None
     chance: float | None = None
     p_chance: float = 1  # that a judge which guesses does as well
+    groups: int = 0  # independent pieces of evidence
     ceiling: float | None = None  # each rater against the others
     ceiling_items: int = 0
     length_bias: LengthBias | None = None
@@ -124,6 +125,7 @@ def measure_compared(mode: Mode, judging_set: JudgingSet, compared: Sequence[Com
         ci=estimate.ci,
         chance=float(chance[0]),
         p_chance=find_p_of_gains(gains) if table is None else _test_table(mode, judging_set, compared),
+        groups=len(counts),
         ceiling=ceiling,
         ceiling_items=ceiling_items,
         length_bias=bias,

@@ -92,9 +92,10 @@ def _describe_length(check: LengthCheck, attempts: int) -> str:
 
 def _describe_labels(scorer: JudgeScorer, run: ValidationRun) -> str:
     remedy = (
-        "If they come from running the task, set `validation.accept: construction`."
+        "If they come from running the task, set `validation.accept: construction` and run `rejudge calibrate --write`."
         if run.labelled_by == "construction"
-        else f"Collect people's with `rejudge audit --scorer {scorer.scorer_id} --items {FIRST_SHEET}`."
+        else "Name other labels in `validation`, or remove it and collect some with "
+        f"`rejudge audit --scorer {scorer.scorer_id} --items {FIRST_SHEET}`."
     )
     return f"the labels of `{run.dataset_id}` are by {run.labelled_by}, not by people. {remedy}"
 
@@ -102,6 +103,8 @@ def _describe_labels(scorer: JudgeScorer, run: ValidationRun) -> str:
 def _ask_for_labels(scorer: JudgeScorer, run: ValidationRun, needed: int) -> str:
     name, total = scorer.scorer_id, ceil(run.agreement.items / _find_share(run)) + needed
     where = f"from `rejudge audit --scorer {name} --items {total}`" if run.ratings_of else f"of `{run.dataset_id}`"
+    if run.agreement.groups < run.agreement.items / 2:
+        where += f", in new groups (these count as only {run.agreement.groups})"
     return f"Label about {needed:,} more items {where}, then run `rejudge calibrate --scorer {name} --write`."
 
 
