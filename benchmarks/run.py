@@ -181,7 +181,8 @@ def importing(work, options):
 def strengths(work, options):
     import evalica
     import numpy as np
-    from rejudge.stats.bradley_terry import fit_strengths
+    from rejudge.stats.bradley_terry import estimate_strengths
+    from rejudge.stats.wins import Wins
 
     seeded = np.random.RandomState(1)
     seen = seeded.normal(0, 0.6, 30) + seeded.normal(size=(200, 30))
@@ -189,9 +190,10 @@ def strengths(work, options):
     first = seen[:, one] - seen[:, other] + seeded.normal(0, 0.7, (200, 435)) > 0
     wins = np.zeros((200, 30, 30))
     wins[:, one, other], wins[:, other, one] = first, ~first
-    fit_strengths(wins, np.arange(200), 2)  # leave the imports out
+    games = Wins(*np.nonzero(wins), wins[np.nonzero(wins)], 200, 30)
+    estimate_strengths(games, np.arange(200), 2)  # leave the imports out
     started = time.monotonic()
-    fitted = fit_strengths(wins, np.arange(200))
+    fitted = estimate_strengths(games, np.arange(200))
     show("1,000 Bradley-Terry resamples of 30 arms x 200 items", ours := time.monotonic() - started, "s", 0.5)
     games = (
         np.tile(one, 200).tolist(),

@@ -9,12 +9,13 @@ import re
 import sys
 
 LATENCY = float(sys.argv[1])
-USAGE = {"prompt_tokens": 750, "completion_tokens": 9, "total_tokens": 759, "input_tokens": 750, "output_tokens": 9}
 calls = 0
 
 
 def answer(body: bytes) -> dict:
     lengths = [len(text) + text[-1] for text in re.findall(rb'number=\\"\d+\\">([^<]+)<', body)] or [1, 1]
+    if b"CRITERIA (1)" in body:
+        return {"verdicts": [{"criterion": 1, "reason": "It fits.", "met": lengths[0] % 3 > 0}]}
     if b"better" in body:
         return {"better": 1 if lengths[0] % 97 > lengths[-1] % 97 else 2}
     if b'\\"best\\"' in body:
@@ -36,7 +37,9 @@ async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
                 calls += 1
                 text = json.dumps(answer(body))
                 choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
-                reply = {"id": "x", "object": "chat.completion", "created": 1, "model": "m", "usage": USAGE}
+                usage = {"prompt_tokens": (read := len(body) // 4), "completion_tokens": 9, "total_tokens": read + 9}
+                usage |= {"input_tokens": read, "output_tokens": 9}
+                reply = {"id": "x", "object": "chat.completion", "created": 1, "model": "m", "usage": usage}
                 reply |= {"choices": [choice], "content": [{"type": "text", "text": text}], "stop_reason": "end_turn"}
                 await asyncio.sleep(LATENCY)
             content = json.dumps(reply).encode()

@@ -93,3 +93,18 @@ rule publish_run:
         job=graph.start_job,
     shell:
         "{params.job} publish_run {wildcards.kind} {wildcards.scorer:q} {log:q} {input.files:q} {output.run:q}"
+
+
+# `publish` writes this page too, once there are two scorers.
+rule render_index:
+    input:
+        reports=graph.judged_runs,
+    output:
+        page="data/runs-judged/index.html",
+    log:
+        ".rejudge/index.log",
+    localrule: True
+    params:
+        job=graph.start_job,
+    shell:
+        "{params.job} render_index - - {log:q}"

@@ -11,8 +11,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from rejudge.hashing import hash_value
 
 _PACKAGE = Path(__file__).parent
@@ -96,6 +94,8 @@ def dump_lines(rows: Iterable[object]) -> str:
 
 
 def dump_yaml(value: object) -> str:
+    import yaml
+
     return yaml.safe_dump(value, sort_keys=False, allow_unicode=True)
 
 

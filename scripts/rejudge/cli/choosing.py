@@ -3,14 +3,13 @@
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from rejudge.cli.launching import choose_one_scorer, describe_arms, describe_buying, list_settings
 from rejudge.decide.best import Best, find_best
 from rejudge.decide.looks import keep_arms, order_looks, plan_decision
 from rejudge.display import format_number, format_table, say, say_json, tell
 from rejudge.errors import InputError, name_some
-from rejudge.files import round_floats
 from rejudge.gate.gate import examine
 from rejudge.inputs.config import Config, load_config
 from rejudge.inputs.project import Project
@@ -19,10 +18,11 @@ from rejudge.plan.judging_set import load_judging_set
 from rejudge.plan.passes import Pass
 from rejudge.results.coverage import require_coverage
 from rejudge.results.leaderboard import format_status
+from rejudge.results.records import to_json
 from rejudge.score.accounts import describe_unparsed
 from rejudge.score.judgements import Judgements
 from rejudge.score.reading import read_judgements
-from rejudge.score.scoring import score_arms
+from rejudge.score.scoring import list_main_rows
 from rejudge.store.packing import pack_store
 from rejudge.store.verdicts import Store
 from rejudge.workflow.gating import apply_gate
@@ -58,7 +58,7 @@ def best(arguments: Namespace) -> None:
         )
     if arguments.json:
         head = {"scorer_id": scorer.scorer_id, "primary": plan.mode.primary, "status": status}
-        return say_json(head | round_floats(asdict(found)) | {"warnings": warnings})
+        return say_json(head | to_json(found) | {"warnings": warnings})
     say(f"{scorer.scorer_id} ({format_status(status)})\n{_format(found, plan.mode.primary)}")
     for warning in warnings:
         say(f"Warning: {warning}")
@@ -72,8 +72,8 @@ def _search(config: Config, plan: Pass) -> tuple[Best, list[str]]:
         left = plan_decision(scorer, keep_arms(plan.judging_set, arms))
         purchaser.buy(left, items, find_wanted(_PROJECT, config, left, items))
         judgements = read_judgements(left, Store(_PROJECT.verdicts), items=items)
-        if not (scores := score_arms(judgements, "")).item_ids:
-            require_coverage(judgements, scores, scorer.path)
+        if 2 * (main := list_main_rows(judgements)).filter("counts").height < main.height:
+            require_coverage(judgements, main, scorer.path)  # fewer unparsed replies only widen the intervals
         warnings.extend(describe_unparsed(judgements))
         return judgements
 

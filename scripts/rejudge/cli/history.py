@@ -2,7 +2,6 @@
 
 import shlex
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict
 
 from rejudge.cli.launching import choose_one_scorer
 from rejudge.decide.comparison import Asked, Compared, compare
@@ -10,7 +9,6 @@ from rejudge.decide.looks import order_looks, plan_decision
 from rejudge.decide.runs import name_pair, order_runs
 from rejudge.display import format_interval, format_number, format_table, say, say_json
 from rejudge.errors import InputError, name_some
-from rejudge.files import round_floats
 from rejudge.gate.gate import examine
 from rejudge.inputs.config import Config, load_config
 from rejudge.inputs.documents import Document
@@ -19,6 +17,7 @@ from rejudge.inputs.runs import Run, load_runs
 from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer
 from rejudge.plan.judging_set import load_judging_set
 from rejudge.results.leaderboard import format_status
+from rejudge.results.records import to_json
 from rejudge.score.code import score_with_code
 from rejudge.score.judgements import tabulate_values
 from rejudge.score.reading import read_judgements
@@ -73,7 +72,7 @@ def _describe(run: Run, before: Run | None, scorer: Scorer, config: Config, stor
     if found is None:
         command = ["rejudge", "compare", run.run_id, "--against", before.run_id, "--scorer", scorer.scorer_id]
         return step | {"remedy": f"to judge it, run `{shlex.join(command)}`"}
-    described = round_floats(asdict(found))
+    described = to_json(found)
     return step | {key: described[key] for key in ("finding", "difference", "ci", "items")}
 
 

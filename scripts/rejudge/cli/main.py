@@ -27,6 +27,7 @@ COMMANDS = {
     "pair-test": ("reading.pair_test", "test whether two arms differ"),
     "family-test": ("reading.family_test", "test one arm against several, with Holm's correction"),
     "inspect": ("inspecting.inspect", "show one item down to its prompts and raw replies"),
+    "explain": ("explaining.explain", "sort the judges' reasons for an arm's low scores into kinds of failure"),
     "audit": ("auditing.audit", "draw a blind sample for people to rate, or export their ratings"),
     "pack": ("packing.pack", "fold loose verdicts into a few files that git carries well"),
 }

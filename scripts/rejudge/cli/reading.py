@@ -7,14 +7,15 @@ from pathlib import Path
 
 from rejudge.display import format_csv, format_interval, format_number, format_table, say, say_exactly, say_json
 from rejudge.errors import InputError
-from rejudge.files import round_floats
 from rejudge.inputs.documents import Document
 from rejudge.inputs.project import Project
 from rejudge.inputs.runs import match_arms
 from rejudge.inputs.tables import read_json
 from rejudge.results.comparisons import compare_arms
 from rejudge.results.leaderboard import format_ranking, format_status, list_caveats, list_robustness_columns
-from rejudge.results.ranking import check_robustness, rank_arms
+from rejudge.results.ranking import rank_arms
+from rejudge.results.records import to_json
+from rejudge.results.robustness import measure_robustness
 from rejudge.score.derived import read_runs
 from rejudge.score.table import Scores
 from rejudge.workflow.origin import find_results
@@ -84,7 +85,7 @@ def leaderboard(arguments: Namespace) -> None:
         else [({}, scores)]
     )
     boards: list[Document] = [
-        part | _rank(table, summary, (head | part).keys().isdisjoint(_KINDS), arguments.robustness)
+        part | _rank(table, summary, (head | part).keys().isdisjoint(_KINDS), arguments.robustness, len(parts))
         for part, table in parts
     ]
     if arguments.json:
@@ -99,14 +100,17 @@ def leaderboard(arguments: Namespace) -> None:
         say("\n".join(["All rank ranges hold together with 95% confidence.", *head["caveats"]]))
 
 
-def _rank(scores: Scores, summary: Document, is_whole: bool, robustness: bool) -> Document:
+def _rank(scores: Scores, summary: Document, is_whole: bool, robustness: bool, boards: int) -> Document:
     """Strengths and audits need more than the runs hold, so the whole ranking is the summary's."""
     known = summary.get("arms", {})
     if is_whole and sorted(known) == list(scores.arms):
         arms = known
     else:
-        arms = {arm: found | {"flags": known.get(arm, {}).get("flags", [])} for arm, found in rank_arms(scores).items()}
-    return {"arms": arms} | ({"robustness": round_floats(check_robustness(scores))} if robustness else {})
+        arms = rank_arms(scores, boards)  # the boards share one chance in twenty of a false finding
+        for arm, found in arms.items():
+            kept = set(known.get(arm, {}).get("flags", ())) - {"depends_on_missing"}
+            found["flags"] = sorted(kept | set(found["flags"]))
+    return {"arms": arms} | ({"robustness": to_json(measure_robustness(scores))} if robustness else {})
 
 
 def _flatten(board: Document, arm: str) -> Document:
@@ -154,6 +158,12 @@ def family_test(arguments: Namespace) -> None:
     _show_tests(arguments, head, tests, head | {"tests": tests})
 
 
+def _name_finding(test: Document) -> str:
+    if test["separated"]:
+        return "better" if test["difference"] > 0 else "worse"
+    return "depends on missing scores" if test["depends_on_missing"] else "not separated"
+
+
 def _show_tests(arguments: Namespace, head: Document, tests: Sequence[Document], document: Document) -> None:
     if arguments.json:
         return say_json(document)
@@ -171,7 +181,7 @@ def _show_tests(arguments: Namespace, head: Document, tests: Sequence[Document],
                 f"{test['n']:,}" + (f" in {test['groups']:,} groups" if test["groups"] < test["n"] else ""),
                 *(f"{test[key]:.2g}" for key in p_values),
                 format_number(test["detectable"]),
-                "not separated" if not test["separated"] else "better" if test["difference"] > 0 else "worse",
+                _name_finding(test),
             ]
             for test in tests
         ],

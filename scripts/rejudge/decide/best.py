@@ -7,6 +7,7 @@ import numpy as np
 
 from rejudge.decide.looks import order_looks
 from rejudge.plan.passes import Pass
+from rejudge.score.groups import name_groups
 from rejudge.score.judgements import Judgements
 from rejudge.score.scoring import score_arms
 from rejudge.stats.decisions import drop_beaten
@@ -37,7 +38,7 @@ class Best:
 def find_best(plan: Pass, judge: Callable[[Sequence[str], Sequence[int]], Judgements]) -> Best:
     """`judge(arms, items)` gives the table of those arms alone on those items. `plan` is that of all of them."""
     judging_set, looks = plan.judging_set, order_looks(plan)
-    arms, groups = sorted(set(judging_set.arms)), index_groups([item.group for item in judging_set.items])
+    arms, groups = sorted(set(judging_set.arms)), index_groups(name_groups(judging_set))
     values, low, high = np.full((3, len(groups), len(arms)), np.nan)
     alive, seen, judged = list(range(len(arms))), np.zeros(len(arms), dtype=int), 0
     for before, size in zip([0, *looks.sizes], looks.sizes, strict=False):

@@ -87,12 +87,12 @@ def _decide(asked: Asked, scores: Scores, sample: Sample | None = None) -> Decis
 
 def can_stop(asked: Asked, judgements: Judgements) -> bool:
     """After a look. Too few parsed replies would fail the build, so then the next look may still make up for them."""
-    scores = score_arms(judgements, "")
+    main = list_main_rows(judgements)
     try:
-        require_coverage(judgements, scores, "")
+        require_coverage(judgements, main, "")
     except RejudgeError:
-        return not scores.item_ids  # a judge that answers nothing must not be asked on
-    return _decide(asked, scores).stop
+        return 2 * main.filter("counts").height < main.height  # a judge that mostly fails must not be asked on
+    return _decide(asked, score_arms(judgements, "")).stop
 
 
 def compare(asked: Asked, judging_set: JudgingSet, judgements: Judgements, scores: Scores) -> Compared:

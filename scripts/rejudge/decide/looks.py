@@ -9,6 +9,7 @@ from rejudge.hashing import draw
 from rejudge.inputs.scorer import JudgeScorer
 from rejudge.plan.judging_set import JudgingSet
 from rejudge.plan.passes import Pass, plan_pass
+from rejudge.score.groups import name_groups
 from rejudge.stats.looks import plan_looks
 
 
@@ -23,8 +24,8 @@ class Looks:
 
 def order_looks(plan: Pass, stop_early: bool = True) -> Looks:
     groups = defaultdict(list)
-    for number, item in enumerate(plan.judging_set.items):
-        groups[("item", item.item_id) if item.group is None else ("group", item.group)].append(number)
+    for number, (item, group) in enumerate(zip(plan.judging_set.items, name_groups(plan.judging_set), strict=True)):
+        groups[("item", item.item_id) if group is None else ("group", group)].append(number)
     ordered = [
         groups[key] for key in sorted(groups, key=lambda key: draw(plan.scorer.protocol.order_seed, "look", *key))
     ]

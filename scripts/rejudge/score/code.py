@@ -22,7 +22,7 @@ def load_metric(scorer: CodeScorer, items: Sequence[Item]) -> Metric:
     if scorer.source is not None:
         sys.dont_write_bytecode = True  # Python would take it for current after an edit within the same second
         module = sys.modules["rejudge_own_metric"] = ModuleType("rejudge_own_metric")
-        module.__file__ = str(file := (getattr(scorer, "file", None) or scorer.path).absolute())
+        module.__file__ = str(file := (scorer.file or scorer.path).absolute())
         sys.path += [folder for folder in (str(file.parent), str(Path.cwd())) if folder not in sys.path]
         try:
             exec(compile(scorer.source, module.__file__, "exec", dont_inherit=True), vars(module))

@@ -13,6 +13,7 @@ import polars as pl
 from rejudge.files import write_atomically
 from rejudge.plan.judging_set import JudgingSet
 from rejudge.plan.passes import MAIN
+from rejudge.score.groups import name_groups
 from rejudge.stats.resampling import Floats
 
 ROWS = pl.Schema(
@@ -144,7 +145,7 @@ def list_outputs(judging_set: JudgingSet) -> pl.DataFrame:
         {
             "item": range(len(items)),
             "item_id": [item.item_id for item in items],
-            "group": [item.group for item in items],
+            "group": name_groups(judging_set),
             "tags": [list(item.tags) for item in items],
         },
         {"item": places, **{name: OUTPUTS[name] for name in ("item_id", "group", "tags")}},

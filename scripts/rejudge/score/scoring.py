@@ -9,7 +9,7 @@ from rejudge.plan.passes import MAIN
 from rejudge.score.judgements import Judgements
 from rejudge.score.table import Scores
 from rejudge.stats.resampling import Floats, divide, mean_present
-from rejudge.stats.wins import Wins, adjust_wins
+from rejudge.stats.wins import Wins
 
 _WEIGHTED = (pl.col("value") * pl.col("weight")).sum() / pl.col("weight").clip(0).sum()
 
@@ -41,10 +41,9 @@ def score_arms(judgements: Judgements, status: str) -> Scores:
     wins = list_wins(judgements, counted) if scoring.counts_wins else None
     if wins and scoring.is_sparse:
         by_judge = {
-            name: adjust_wins(list_wins(judgements, counted.filter(judge=judge)))
-            for judge, name in enumerate(judgements.judges)
+            name: list_wins(judgements, counted.filter(judge=judge)) for judge, name in enumerate(judgements.judges)
         }
-        scores = replace(scores, values=adjust_wins(wins), observed=scores.values, by_judge=by_judge)
+        scores = scores.adjust(wins, by_judge)
     if counted.height < rows.height and scoring.bounds:
         least, most = (_suppose(judgements, rows, scores, *ends) for ends in (scoring.bounds, scoring.bounds[::-1]))
         scores = replace(scores, least=least, most=most)
@@ -76,6 +75,8 @@ def _tabulate(judgements: Judgements, rows: pl.DataFrame, status: str) -> Scores
         return average(average(frame, "judge", "opponent", *keys) if has_tries else frame, "judge", *keys)
 
     scoring, items = judgements.scoring, judgements.items
+    if scoring.counts_wins:  # a try may play several rounds, and the shares add up only if each round counts once
+        rows = rows.with_columns(sample=pl.lit(None, pl.String))
     by_judge = average_tries(score_tries(rows))
     by_criterion = average(
         average_tries(rows.filter(pl.col("criterion").is_in(scoring.dimensions)), "criterion"), "criterion"
@@ -92,6 +93,7 @@ def _tabulate(judgements: Judgements, rows: pl.DataFrame, status: str) -> Scores
         _lay_out(judgements, average(by_judge)),
         by_judge={name: _lay_out(judgements, by_judge.filter(judge=n)) for n, name in enumerate(judgements.judges)},
         by_dimension={name: _lay_out(judgements, by_criterion.filter(criterion=name)) for name in scoring.dimensions},
+        bounds=(scoring.bounds[0], scoring.bounds[1]) if scoring.bounds else None,
         scale=(scoring.scale[0], scoring.scale[1]) if scoring.scale else None,
     )
 

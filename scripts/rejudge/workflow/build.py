@@ -24,6 +24,10 @@ if TYPE_CHECKING:  # polars is imported only by the jobs that need it
 SELECTION = ("match", "arms", "reference_id")
 
 
+def name_rescored(scorer_id: str, reference_id: str | None) -> str:
+    return f"{scorer_id}@{reference_id}" if reference_id else scorer_id
+
+
 @dataclass(frozen=True)
 class Summarised:
     summary: Document
@@ -41,7 +45,6 @@ class Build(ABC):
     manifest: Document  # of the judging set
     asked: Document  # what else decides the values of the judgement table, verdicts and code aside
     summed: Document  # what else the summary depends on
-    drawn: str = ""  # and the page
 
     def __init__(self, project: Project, config: Config, scorer: Scorer, name: str = "") -> None:
         self.project, self.config, self.scorer = project, config, scorer
@@ -53,6 +56,14 @@ class Build(ABC):
     def render(self, judgements: "Judgements", summary: Document) -> str:
         """The page, if `has_page`."""
         raise NotImplementedError
+
+    def describe_summed(self) -> Document:
+        """For a build that would rather work `summed` out late."""
+        return self.summed
+
+    def describe_drawn(self) -> str:
+        """What the page depends on, beside the summary."""
+        return ""
 
     def list_notes(self) -> list[str]:
         """For the preview."""
@@ -84,7 +95,7 @@ class Build(ABC):
 
     @cached_property
     def table_id(self) -> str:
-        return hash_value([self.facts["groups and tags"], hash_code(TABLE_CODE)], 12)
+        return hash_value([self._hash_groups(), hash_code(TABLE_CODE)], 12)
 
     @cached_property
     def summary_id(self) -> str:
@@ -94,15 +105,17 @@ class Build(ABC):
     @cached_property
     def facts(self) -> Document:
         """All that the results depend on, verdicts and code aside, under the names that tell users what changed."""
-        runs, items = self.judging_set.runs, self.judging_set.items
         return {
             **self.manifest,
             **self.asked,
-            **self.summed,
-            "runs": {run.arm: [run.run_id, run.model, run.family] for run in runs},
-            "groups and tags": hash_value([[item.group, item.tags] for item in items]),
+            **self.describe_summed(),
+            "runs": {run.arm: [run.run_id, run.model, run.family] for run in self.judging_set.runs},
+            "groups and tags": self._hash_groups(),
             "skipped items": [list(self.judging_set.skipped), dict(self.judging_set.absent)],
         }
+
+    def _hash_groups(self) -> str:
+        return hash_value([[item.group, item.tags] for item in self.judging_set.items])
 
     @property
     def selection(self) -> Document:
@@ -111,7 +124,7 @@ class Build(ABC):
 
     def locate(self, purchase: str) -> Stages:
         table = self.pass_folder / purchase / self.table_id
-        page = table / self.summary_id / hash_value([hash_code(REPORT_CODE), self.drawn], 12) / "report.html"
+        page = table / self.summary_id / hash_value([hash_code(REPORT_CODE), self.describe_drawn()], 12) / "report.html"
         summary = table / self.summary_id / "summary.json"
         return Stages(table / "judgements.parquet", summary, page if self.has_page else None)
 

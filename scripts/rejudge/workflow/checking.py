@@ -11,7 +11,7 @@ from rejudge.inputs.config import Config
 from rejudge.inputs.folders import list_folder
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import JudgeScorer, Scorer, load_scorer
-from rejudge.workflow.rescored import name_rescored
+from rejudge.workflow.build import name_rescored
 
 if TYPE_CHECKING:
     from rejudge.decide.checks import Check

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rejudge.decide.looks import narrow_pass, order_looks, plan_decision
 from rejudge.decide.runs import choose_pair, name_comparison
 from rejudge.errors import InputError
-from rejudge.files import dump_json, round_floats, write_atomically
+from rejudge.files import dump_json, write_atomically
 from rejudge.gate.gate import examine
 from rejudge.hashing import hash_value
 from rejudge.inputs.config import Config
@@ -48,10 +48,11 @@ def find_comparison(project: Project, scorer: Scorer, name: str) -> Comparison:
 def _add_comparison(build: Build, asked: "Asked", judgements: "Judgements", summary: Document) -> Summarised:
     from rejudge.decide.comparison import compare
     from rejudge.decide.wording import format_comparison, format_markdown
+    from rejudge.results.records import to_json
     from rejudge.score.scoring import score_arms
 
     found = compare(asked, build.judging_set, judgements, score_arms(judgements, summary["status"]))
-    summary = {"comparison": round_floats(asdict(found)), **summary}
+    summary = {"comparison": to_json(found), **summary}
     place = f"Report: {build.results / 'report.html'}" if build.has_page else f"Results: {build.results}"
     return Summarised(summary, f"{format_comparison(summary)}\n{place}", {"comment.md": format_markdown(summary)})
 

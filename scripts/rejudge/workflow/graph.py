@@ -13,13 +13,12 @@ from rejudge.errors import InputError, RejudgeError, StoreError
 from rejudge.inputs.config import load_config
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer, choose_scorers, load_scorer
-from rejudge.workflow.build import Build
+from rejudge.workflow.build import Build, name_rescored
 from rejudge.workflow.checking import list_checked, list_comparisons
 from rejudge.workflow.compat import Launch, find_launch, find_root
 from rejudge.workflow.gating import apply_gate
 from rejudge.workflow.invocation import Invocation, Located
 from rejudge.workflow.locks import name_locks
-from rejudge.workflow.rescored import name_rescored
 from rejudge.workflow.stages import POINTER
 
 P = ParamSpec("P")

@@ -35,9 +35,15 @@ class Job:
         from rejudge.workflow.kinds import open_build
 
         build = open_build(self.project, build_config(self.settings["config"]), self.kind, self.name)
-        expected = (build.set_id, build.pass_folder.name, None, build.table_id, build.summary_id)
         is_stage = output.is_relative_to(build.folder)
         found = output.parent.relative_to(build.folder).parts if is_stage else (output.stem,)
+        expected = (
+            build.set_id,
+            build.pass_folder.name,
+            None,
+            build.table_id,
+            build.summary_id if len(found) == 5 else None,
+        )
         if any(ours not in (None, theirs) for ours, theirs in zip(expected, found, strict=False)):
             raise RejudgeError(f"The inputs of `{self.name}` changed during the build. Run the same command again.")
         return build

@@ -7,15 +7,16 @@ import gc
 import json
 import os
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from rejudge.display import say, tell
 from rejudge.errors import RejudgeError
 from rejudge.files import dump_json, write_atomically, write_folder
 from rejudge.inputs.project import Project
 from rejudge.workflow import publishing
+from rejudge.workflow.index import write_index
 from rejudge.workflow.job import Job
 from rejudge.workflow.stages import Stages, remove_old_stages
 
@@ -82,6 +83,10 @@ def publish_run(job: Job, files: Path, target: Path) -> None:
     write_atomically(target, source.read_bytes())
 
 
+def render_index(job: Job) -> None:
+    write_index(job.project, least=0)
+
+
 def check(job: Job, *summaries: Path) -> None:
     from rejudge.decide.checks import format_checks
     from rejudge.workflow.checking import read_checks
@@ -93,18 +98,8 @@ def check(job: Job, *summaries: Path) -> None:
         raise RejudgeError(f"{failed} of the checks failed.")
 
 
-_STAGES: list[Callable[..., None]] = [
-    freeze_set,
-    buy_verdicts,
-    read_verdicts,
-    score_with_code,
-    summarise,
-    render_report,
-]
-_JOBS: dict[str, Callable[..., None]] = {work.__name__: work for work in [*_STAGES, publish]} | {
-    "publish_run": publish_run,
-    "check": check,
-}
+_STAGES = (freeze_set, buy_verdicts, read_verdicts, score_with_code, summarise, render_report)
+_JOBS: dict[str, Any] = {work.__name__: work for work in (*_STAGES, publish, publish_run, render_index, check)}
 
 
 def main(root: str, work: str, kind: str, name: str, log: str, *paths: str) -> int:
@@ -114,7 +109,7 @@ def main(root: str, work: str, kind: str, name: str, log: str, *paths: str) -> i
             _JOBS[work](job, *map(Path, paths))
         except BaseException:
             if _JOBS[work] in _STAGES:
-                publishing.withdraw(kind, job.results)
+                publishing.withdraw(job.project, kind, job.results)
             raise
         return 0
     except (RejudgeError, OSError) as error:

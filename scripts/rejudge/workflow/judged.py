@@ -1,11 +1,10 @@
 """The build behind `judged_runs`."""
 
 from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rejudge.audit.ratings import Audit, attach_ratings, hash_sheets, load_sheets
-from rejudge.gate.gate import GateOutcome, examine
 from rejudge.inputs.config import Config
 from rejudge.inputs.documents import Document
 from rejudge.inputs.folders import list_folder
@@ -16,6 +15,9 @@ from rejudge.plan.passes import Pass, plan_pass
 from rejudge.workflow.build import JudgeBuild, Summarised
 
 if TYPE_CHECKING:
+    from rejudge.audit.ratings import Audit, Sheets
+    from rejudge.explain.explanation import Explanation
+    from rejudge.gate.gate import GateOutcome
     from rejudge.score.judgements import Judgements
 
 
@@ -25,17 +27,43 @@ class JudgedBuild(JudgeBuild):
 
     def __init__(self, project: Project, config: Config, scorer: JudgeScorer) -> None:
         super().__init__(project, config, scorer)
-        self.gate = examine(project, scorer)
-        protocol = asdict(scorer.protocol)
-        threshold = protocol.pop("contested_threshold")
+        protocol = {key: value for key, value in asdict(scorer.protocol).items() if key != "contested_threshold"}
         self.set_plan(plan_pass(scorer, load_judging_set(project, scorer, config)), protocol)
-        self._sheets = load_sheets(project, scorer)
-        self.summed = {
-            "contested_threshold": threshold,
-            "families": {judge.name: judge.family for judge in scorer.judges},
-            "validation": [self.gate.describe(scorer, largest_block=0), scorer.floors],
+
+    # Labels and ratings are read late, so that the jobs which buy and read verdicts do not pay for them.
+
+    @cached_property
+    def gate(self) -> "GateOutcome":
+        from rejudge.gate.gate import examine
+
+        return examine(self.project, self.scorer)
+
+    @cached_property
+    def _sheets(self) -> "Sheets":
+        from rejudge.audit.ratings import load_sheets
+
+        return load_sheets(self.project, self.scorer)
+
+    @cached_property
+    def _explanations(self) -> "list[Explanation]":
+        from rejudge.explain.explanation import read_explanations
+
+        return read_explanations(self.project, self.scorer.scorer_id)
+
+    def describe_summed(self) -> Document:
+        from rejudge.audit.ratings import hash_sheets
+
+        return {
+            "contested_threshold": self.scorer.protocol.contested_threshold,
+            "families": {judge.name: judge.family for judge in self.scorer.judges},
+            "validation": [self.gate.describe(self.scorer, largest_block=0), self.scorer.floors],
             "audit ratings": hash_sheets(self._sheets),
         }
+
+    def describe_drawn(self) -> str:
+        from rejudge.explain.explanation import hash_explanations
+
+        return hash_explanations(self._explanations)
 
     def list_notes(self) -> list[str]:
         return [f"{self.gate.status}."] if self.gate.refusals else []
@@ -44,17 +72,19 @@ class JudgedBuild(JudgeBuild):
         return list_folder(self.project.audit(self.name) / "ratings", "[!~]*")
 
     def summarise(self, judgements: "Judgements") -> Summarised:
+        from rejudge.audit.ratings import attach_ratings
+
         found = summarise_pass(self.plan, judgements, self.set_id, self.gate, attach_ratings(self.plan, self._sheets))
         return replace(found, message=f"{found.message}\nReport: {self.results / 'report.html'}")
 
     def render(self, judgements: "Judgements", summary: Document) -> str:
         from rejudge.report.page import render_report
 
-        return render_report(summary, self.plan, judgements)
+        return render_report(summary, self.plan, judgements, self._explanations)
 
 
 def summarise_pass(
-    plan: Pass, judgements: "Judgements", set_id: str, gate: GateOutcome, audit: Audit | None
+    plan: Pass, judgements: "Judgements", set_id: str, gate: "GateOutcome", audit: "Audit | None"
 ) -> Summarised:
     from rejudge.results.flags import flag_scores
     from rejudge.results.leaderboard import format_summary

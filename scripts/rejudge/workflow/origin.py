@@ -11,10 +11,9 @@ from rejudge.inputs.documents import Document
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import CodeScorer, load_scorer
 from rejudge.store.verdicts import Store
-from rejudge.workflow.build import SELECTION, Build, JudgeBuild
+from rejudge.workflow.build import SELECTION, Build, JudgeBuild, name_rescored
 from rejudge.workflow.kinds import open_build
 from rejudge.workflow.locks import has_same_verdicts, holds_files
-from rejudge.workflow.rescored import name_rescored
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rejudge.files import remove_others, write_atomically
 from rejudge.inputs.project import Project
+from rejudge.workflow.index import write_index
 from rejudge.workflow.stages import Stages
 
 PAGES = {"judged": "report.html", "compared": "report.html", "validation": "calibration.html"}
@@ -40,6 +41,8 @@ def publish(project: Project, kind: str, results: Path, stages: Stages) -> None:
     for target in sorted(copies, key=lambda target: target.name == "origin.json"):
         write_atomically(target, copies[target].read_bytes())
     remove_others(results, copies)
+    if kind == "judged":
+        write_index(project)
     if kind == "compared":  # a project's own .gitignore may not know this folder
         write_atomically(results.with_name(".gitignore"), "*\n")
 
@@ -83,9 +86,11 @@ def mark_out_of_date(kind: str, results: Path) -> None:
             os.utime(page, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-def withdraw(kind: str, results: Path) -> None:
+def withdraw(project: Project, kind: str, results: Path) -> None:
     """After a failure, people can still read the last page. Programs cannot see its mark, so their files go."""
     mark_out_of_date(kind, results)
     remove_others(results, [results / PAGES[kind]] if kind in PAGES else [])
     with suppress(OSError):
         results.rmdir()
+    if kind == "judged":
+        write_index(project)

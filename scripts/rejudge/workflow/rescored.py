@@ -19,10 +19,6 @@ if TYPE_CHECKING:
     from rejudge.score.judgements import Judgements
 
 
-def name_rescored(scorer_id: str, reference_id: str | None) -> str:
-    return f"{scorer_id}@{reference_id}" if reference_id else scorer_id
-
-
 class RescoredBuild(Build):
     kind = "rescored"
     scorer: CodeScorer
@@ -55,6 +51,7 @@ class RescoredBuild(Build):
         return tabulate_values(self.judging_set, self.scorer.metric, values), sorted(used)
 
     def summarise(self, judgements: "Judgements") -> Summarised:
+        from rejudge.results.flags import flag_outputs
         from rejudge.results.leaderboard import format_agreement, format_summary
         from rejudge.results.summary import summarise_code
         from rejudge.score.derived import render_runs
@@ -63,9 +60,11 @@ class RescoredBuild(Build):
         scores = score_arms(judgements, CODE)
         validation = measure_code(self.scorer, self._labelled) if self.scorer.validation else None
         details = {"set_id": self.set_id, "reference_id": self._reference_id, "validation": validation}
-        summary = summarise_code(self.scorer, self.judging_set, scores, **details)
+        summary = summarise_code(self.scorer, self.judging_set, scores, judgements, **details)
         lines = (
             [f"Against the labels of {validation['dataset_id']}: {format_agreement(validation)}"] if validation else []
         )
         message = "\n".join([format_summary(summary), *lines, f"Runs: {self.results}"])
-        return Summarised(summary, message, render_runs(scores, self.judging_set.runs, summary, {}))
+        return Summarised(
+            summary, message, render_runs(scores, self.judging_set.runs, summary, flag_outputs(self.judging_set))
+        )

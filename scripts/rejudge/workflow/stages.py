@@ -16,7 +16,7 @@ _KEPT = 3  # folders of each stage, so that going back a step or two rebuilds no
 PLAN_CODE = ("hashing.py", "inputs", "modes", "plan")
 TABLE_CODE = ("files.py", "store", "score", "workflow")
 SUMMARY_CODE = ("display.py", "errors.py", "stats", "gate", "audit", "results", "decide")
-REPORT_CODE = ("report",)
+REPORT_CODE = ("explain", "report")
 
 
 @cache
