@@ -1,8 +1,16 @@
-# Each summary gets 1 to 5 for coherence, consistency, fluency and relevance: the default task.
+# Each summary gets 1 to 5 for completeness and for focus, beside a gold summary, with a reason.
 scorer_id: news-grade
 kind: judge
 dataset_id: news
 mode: grade
+task:
+  source_label: ARTICLE
+  output_label: SUMMARIES
+  shows: {references: GOLD SUMMARY}
+  reasons: true
+  dimensions:
+    completeness: Does it give the facts that the gold summary gives?
+    focus: Does it keep to the main story, with nothing invented, nothing trivial and no filler?
 judges:  # fake: they count words, offline and at no cost
   - {name: first, provider: fake, model: fake-a, family: fake-a, max_tokens: 1024}
   - {name: second, provider: fake, model: fake-b, family: fake-b, max_tokens: 1024}
@@ -10,3 +18,5 @@ protocol:
   outputs_per_call: 16
   position_check_fraction: 0.1
   noise_check_fraction: 0.1
+comparisons:  # may the cheap system replace the careful one? Build it with `snakemake comparisons`.
+  - {arm: lead, against: careful, margin: 0.25, stop_early: true}

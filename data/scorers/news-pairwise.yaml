@@ -3,6 +3,14 @@ scorer_id: news-pairwise
 kind: judge
 dataset_id: news
 mode: pairwise
+task:
+  source_label: ARTICLE
+  output_label: SUMMARIES
+  shows: {references: GOLD SUMMARY}
+  reasons: true
+  dimensions:
+    completeness: Does it give the facts that the gold summary gives?
+    focus: Does it keep to the main story, with nothing invented, nothing trivial and no filler?
 judges:  # fake: they count words, offline and at no cost
   - {name: first, provider: fake, model: fake-a, family: fake-a, max_tokens: 1024}
   - {name: second, provider: fake, model: fake-b, family: fake-b, max_tokens: 1024}

@@ -1,4 +1,3 @@
 dataset_id: news
 arm: careful
-family: fake-a
 description: Model-written. A faithful summary of the main facts.

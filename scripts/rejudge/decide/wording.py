@@ -8,7 +8,7 @@ from rejudge.inputs.documents import Document
 from rejudge.results.leaderboard import format_status, list_caveats
 from rejudge.stats.decisions import BETTER, NOT_WORSE, UNDECIDED, WORSE
 
-_SHOWN = 5  # regressions
+_SHOWN = 5  # regressions in a comment
 _CHARACTERS = 1200  # of one text: five regressions then fit in a comment, of which GitHub takes 65,536 characters
 _PARTS = 40
 _MANY = "These parts are many, so about one interval in twenty misses by chance. The finding rests on the whole alone."
@@ -86,7 +86,7 @@ def format_comparison(summary: Document) -> str:
     ]
     if parts := _list_parts(found, str):
         lines += ["", format_table(("part", "difference", "95% interval", "n"), parts, "lrrr"), _MANY]
-    for regression in found["regressions"][:_SHOWN]:
+    for regression in found["regressions"][:3]:
         lines += ["", f"Item {regression['item_id']} fell by {format_number(-regression['difference'])}"]
         lines += [
             f"  {name}{words}: {_shorten(' '.join(text.split()), 300)}"

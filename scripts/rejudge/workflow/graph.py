@@ -3,6 +3,7 @@
 import atexit
 import shlex
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, wraps
 from pathlib import Path
@@ -36,6 +37,9 @@ def _exiting(method: Callable[P, R]) -> Callable[P, R]:
             atexit.unregister(Invocation.close)
             tell(f"rejudge: {error}")
             sys.exit(getattr(error, "exit_code", 1))
+        except Exception:
+            traceback.print_exc()  # a fault of our own, which Snakemake would hide under `--quiet`
+            raise
 
     return run
 
