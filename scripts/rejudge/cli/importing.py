@@ -1,5 +1,6 @@
 """`rejudge import`"""
 
+import gc
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
@@ -46,7 +47,15 @@ def describe_import_files(command: ArgumentParser) -> None:
 
 
 def import_files(arguments: Namespace) -> None:
-    project, dataset_id = Project(), arguments.dataset_id
+    gc.disable()  # all that is read is kept to the end, so searching it for cycles would only take time
+    try:
+        _import_files(Project(), arguments)
+    finally:
+        gc.enable()
+
+
+def _import_files(project: Project, arguments: Namespace) -> None:
+    dataset_id = arguments.dataset_id
     folder = project.dataset(dataset_id)
     stored = load_items(project, dataset_id) if find_table(folder, "items") else []
     imported, lines = Imported(_read_options(arguments), {item.item_id: item for item in stored}), []

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rejudge.errors import InputError
 from rejudge.hashing import hash_value
 from rejudge.inputs import limits
 from rejudge.inputs.dataset import Item
@@ -210,17 +209,12 @@ class Imported:
         return (output for tries in self.outputs.values() for output in tries.values())
 
 
-def group_tries(arm: str, tries: Tries) -> dict[str, list[tuple[str | None, Try]]]:
+def group_tries(tries: Tries) -> dict[str, list[tuple[str | None, Try]]]:
     """By item, in order of sample."""
     groups: dict[str, list[tuple[str | None, Try]]] = {}
     for (item_id, sample), output in tries.items():
         groups.setdefault(item_id, []).append((sample, output))
-    for item_id, group in groups.items() if len(groups) < len(tries) else ():
-        if len(group) > limits.SAMPLES:
-            raise InputError(
-                f"{group[-1][1].path}: the arm {arm!r} has more than {limits.SAMPLES:,} tries of the item "
-                f"{item_id!r}, the limit. Import fewer."
-            )
+    for group in groups.values():
         group.sort(key=lambda entry: order_sample(entry[0]))
     return groups
 

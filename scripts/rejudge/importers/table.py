@@ -97,7 +97,7 @@ class _Reader:
         column = self._columns.get("arm")
         arm = self._options.arm or (row.name(column) if column else row.path.stem)
         if column and fold(column) == "model":
-            self.imported.runs[arm]["model"] = row.name(column)
+            self.imported.runs[arm]["model"] = row.name(column) if self._options.arm else arm
         return arm
 
     def _read_sample(self, row: Row, fields: Document) -> str | None:

@@ -1,6 +1,7 @@
 """Writing what was imported into a project. All is checked before anything is written, and no run is changed."""
 
 import shutil
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from rejudge.hashing import hash_value
 from rejudge.importers.dataset_files import list_labelled_arms, plan_items, plan_labels
 from rejudge.importers.imported import Imported, Tries, group_tries
 from rejudge.importers.placing import place_fields
+from rejudge.inputs import limits
 from rejudge.inputs.documents import Document, check
 from rejudge.inputs.project import Project
 from rejudge.inputs.rated_texts import record_rated_texts
@@ -71,12 +73,18 @@ def _check_joins(folder: Path, imported: Imported, stored_arms: Collection[str])
     if not item_ids and not imported.outputs:
         raise InputError("The files hold no items and no outputs. Check that the export includes its samples.")
     for arm, tries in imported.outputs.items():
+        item_id, most = Counter(item_id for item_id, _ in tries).most_common(1)[0]
+        if most > limits.SAMPLES:
+            raise InputError(
+                f"The arm {arm!r} has {most:,} tries of the item {item_id!r}, over the limit of {limits.SAMPLES:,}. "
+                "Import fewer."
+            )
         check({"dataset_id": folder.name, "arm": arm, **imported.runs[arm]}, "run", "The import")
         if all(output.text is None for output in tries.values()):
             raise InputError(
                 f"The arm {arm!r} has no output at all. Check the file, and which column holds the outputs."
             )
-        if unknown := sorted(group_tries(arm, tries).keys() - item_ids):
+        if unknown := sorted({item_id for item_id, _ in tries} - item_ids):
             raise InputError(
                 f"The arm {arm!r} has outputs for the items {name_some(unknown)}, whose source is neither here nor "
                 f"in {folder}. Give --source-column, or the file of questions too."
@@ -101,7 +109,7 @@ def _compare(runs: list[Run], imported: Imported, arm: str) -> Change:
     except InputError:  # runs that cannot be ordered or read: the new one settles it
         return Change.TEXTS
     tries = imported.outputs[arm]
-    groups = group_tries(arm, tries)
+    groups = group_tries(tries)
     repeats = len(groups) < len(tries)
     texts = {(item_id, output.sample): output.text for item_id, outputs in stored.items() for output in outputs}
     if texts != {
@@ -120,13 +128,16 @@ def _compare(runs: list[Run], imported: Imported, arm: str) -> Change:
 
 def _list_rows(tries: Tries) -> Iterator[Document]:
     """A missing output has a row only if that has more to say, such as the error."""
-    numbered = any(sample not in (None, "1") for _, sample in tries)
-    for item_id, group in group_tries("", tries).items():
-        for sample, output in group:
-            row: Document = {"item_id": item_id, "sample": sample} if numbered else {"item_id": item_id}
-            row |= {"output": output.text} if output.messages is None else {"messages": output.messages}
-            if output.text is not None or output.fields or numbered:
-                yield row | output.fields if output.fields else row
+    numbered = {sample for _, sample in tries} not in ({None}, {"1"})
+    ordered = (((key, s), t) for key, group in group_tries(tries).items() for s, t in group) if numbered else None
+    for (item_id, sample), output in ordered or tries.items():
+        row: Document = {"item_id": item_id, "sample": sample} if numbered else {"item_id": item_id}
+        if output.messages is None:
+            row["output"] = output.text
+        else:
+            row["messages"] = output.messages
+        if output.text is not None or output.fields or numbered:
+            yield row | output.fields if output.fields else row
 
 
 def _write_run(project: Project, dataset_id: str, arm: str, imported: Imported, earlier: list[Run]) -> Path:

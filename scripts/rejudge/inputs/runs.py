@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from rejudge.inputs.project import Project
 from rejudge.inputs.tables import Row, read_table, require_table
 
 OUTPUT_COLUMNS = frozenset(("item_id", "output"))
+_NO_FIELDS: Mapping[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -141,23 +143,29 @@ def choose_runs(project: Project, dataset_id: str, patterns: Sequence[str], arms
 def load_samples(run: Run) -> dict[str, list[Output]]:
     """Each item's tries, in order of `sample`. An empty output is kept; a null or absent one is missing."""
     path = require_table(run.folder, "outputs")
-    rows: dict[str, list[Row]] = {}
-    for row in read_table(path, ("item_id", "output|messages")):
-        rows.setdefault(row.name("item_id"), []).append(row)
+    rows = list(read_table(path, ("item_id", "output|messages")))
+    item_ids = [row.name("item_id") for row in rows]
     # Where no item stands twice, `sample` tells nothing apart, and may be a column that means something else.
-    repeats = any(len(tries) > 1 for tries in rows.values())
+    repeats = len(set(item_ids)) < len(rows)
+    named = _order_tries(item_ids, rows) if repeats else zip(item_ids, repeat(None), rows)
     # Where `messages` stands beside `output`, it is a log of the request, and a row with it alone is a failed call.
-    logs_requests = any(len(r.cells) > 2 and r.has("messages") and r.has("output") for t in rows.values() for r in t)
-    samples, origin = {}, f"{path}, "
-    for item_id, tries in rows.items():
-        outputs = []
-        for sample, row in _name_samples(item_id, tries) if repeats else ((None, tries[0]),):
-            text = row.text("output") if logs_requests or row.has("output") else read_transcript(row)
-            if text is not None:
-                outputs.append(Output(text, sample, row.others(OUTPUT_COLUMNS), origin + row.place))
-        if outputs:
-            samples[item_id] = outputs
+    logs_requests = any(len(row.cells) > 2 and row.has("messages") and row.has("output") for row in rows)
+    samples: dict[str, list[Output]] = {}
+    origin = f"{path}, "
+    for item_id, sample, row in named:
+        if (text := row.text("output")) is None and not logs_requests and not row.has("output"):
+            text = read_transcript(row)
+        if text is not None:
+            fields = _NO_FIELDS if row.cells.keys() == OUTPUT_COLUMNS else row.others(OUTPUT_COLUMNS)
+            samples.setdefault(item_id, []).append(Output(text, sample, fields, origin + row.place))
     return samples
+
+
+def _order_tries(item_ids: Sequence[str], rows: Sequence[Row]) -> Iterator[tuple[str, str | None, Row]]:
+    by_item = defaultdict(list)
+    for item_id, row in zip(item_ids, rows, strict=True):
+        by_item[item_id].append(row)
+    return ((item_id, *named) for item_id, tries in by_item.items() for named in _name_samples(item_id, tries))
 
 
 def _name_samples(item_id: str, tries: Sequence[Row]) -> list[tuple[str | None, Row]]:

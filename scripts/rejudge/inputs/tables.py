@@ -20,6 +20,7 @@ from rejudge.inputs.documents import open_text, read_text, reading
 from rejudge.inputs.folders import is_present
 
 TITLE_LINES = 30  # how far down a header may stand
+_DECODE = json.JSONDecoder().decode
 _NO_NUMBER = ("", "na", "n/a", "nan")
 _NUMBER = re.compile(r"[+-]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?")
 _WORDS = dict.fromkeys(("yes", "y", "pass", "passed", "true", "correct"), 1.0)
@@ -32,7 +33,7 @@ def fold(column: str) -> str:
     return re.sub(r"[\s_-]+", "_", column.strip().casefold())
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # frozen, it would take three times as long to make
 class Row:
     """One record, with its place for messages. `cells` is keyed by the column names as written."""
 
@@ -78,6 +79,8 @@ class Row:
         return None if cell is None else self.as_text(column, cell)
 
     def as_text(self, column: str, cell: object) -> str:
+        if type(cell) is str and cell.isascii() and len(cell) <= limits.TEXT_CHARACTERS:
+            return cell
         if isinstance(cell, float) and not math.isfinite(cell):
             self.refuse(f"`{column}` is {cell}, which stands for a missing value. Write the text, or null.")
         text = cell if isinstance(cell, str) else json.dumps(cell, sort_keys=True, ensure_ascii=False, default=str)
@@ -92,7 +95,7 @@ class Row:
         cell = self.get(column)
         if cell is None:
             return None
-        if isinstance(cell, bool) or not isinstance(cell, str | int):
+        if type(cell) not in (str, int):
             self.refuse(f"`{column}` is {repr(cell)[:60]}, but an id is text or a whole number. Put it in quotes.")
         name = self.as_text(column, cell).strip()
         if len(name) > limits.NAME_CHARACTERS:
@@ -167,7 +170,7 @@ def read_table(path: Path, required: Sequence[str] = ()) -> Iterator[Row]:
 
 def parse_json(text: str, where: object) -> Any:
     try:
-        return json.loads(text)
+        return _DECODE(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{where}: not valid JSON ({error}). Correct it, or export it again.") from None
 
@@ -191,9 +194,10 @@ def _as_row(path: Path, place: str, record: object) -> Row:
 
 
 def _read_json_lines(path: Path, _required: Sequence[str]) -> Iterator[Row]:
+    name = str(path)
     for number, line in enumerate(_read_lines(path), 1):
         if not line.isspace():
-            yield _as_row(path, f"line {number}", parse_json(line, f"{path}, line {number}"))
+            yield _as_row(path, place := f"line {number}", parse_json(line, f"{name}, {place}"))
 
 
 def _read_json_list(path: Path, _required: Sequence[str]) -> Iterator[Row]:

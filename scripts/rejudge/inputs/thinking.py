@@ -14,7 +14,7 @@ _SIGNATURE = re.compile(r"\nSignature: \S*(?:\n\n|\s*$)")
 
 def holds_thinking(text: str) -> bool:
     """For a plain output or a rendered transcript."""
-    return bool(find_thoughts(text))
+    return ("<" in text or "hinking" in text) and bool(find_thoughts(text))
 
 
 def find_thoughts(text: str) -> list[str]:
