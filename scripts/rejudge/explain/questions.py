@@ -35,9 +35,10 @@ class Proposal(Checklist):
 
     def describe_task(self) -> str:
         return (
-            f"Name the kinds of failure that the reasons describe: as few as cover them, and at most {MOST_KINDS}. "
-            "A kind says what went wrong in the output. It is never the item's topic, its score or its number. "
-            "Keep different failures apart, and do not give two names to one. Do not count anything."
+            "Group the outputs that went wrong in the same way, even where their reasons use different words, and name "
+            "each group as a general kind of failure. A kind is never a topic, a score or an output's number. "
+            f"Use as few kinds as you can: two or three are often enough, and {MOST_KINDS} are the most. "
+            "No two may overlap. Do not count anything."
         )
 
     def describe_item(self, item: Item) -> str:
@@ -46,7 +47,8 @@ class Proposal(Checklist):
     def describe_reply(self) -> str:
         return (
             'It has the form {"kinds": [{"name": "...", "description": "..."}, ...]}. A name has two to five words. '
-            "A description is one sentence by which a reader can tell whether an output failed in this way."
+            "A description is one general sentence, in your own words, that fits every output of its kind. "
+            "Never copy a reason, or any detail of one."
         )
 
     def build_schema(self, size: int) -> Document:

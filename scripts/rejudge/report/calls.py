@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from rejudge.plan.judging_set import JudgingSet
@@ -33,6 +34,9 @@ class Calls:
         self._answers = firsts.join(cells, on="place", maintain_order="left").select(
             "item_id", "place", "reply", "reasoning", "cause", "value", "reason"
         )
+        self._starts = np.searchsorted(
+            self._answers["item_id"].to_numpy(), np.arange(len(judgements.item_ids) + 1)
+        ).tolist()
         by_item = calls.group_by("item_id", maintain_order=True).agg("check", "judge", "shown", "answer")
         encoded = by_item.select("item_id", pl.struct(pl.exclude("item_id")).struct.json_encode())
         self._calls: dict[int, str] = dict(encoded.rows())
@@ -43,7 +47,7 @@ class Calls:
 
     def list_answers(self, item: int) -> dict[int, list[object]]:
         """Each is the reply, its reasoning, why it did not parse, and the values and reasons by seat and criterion."""
-        start, end = (self._answers["item_id"].search_sorted(item, side) for side in ("left", "right"))
+        start, end = self._starts[item : item + 2]
         return {
             place: [reply, reasoning or None, cause, values, _locate(reasons, reply or "")]
             for _, place, reply, reasoning, cause, values, reasons in self._answers[start:end].rows()
@@ -51,9 +55,7 @@ class Calls:
 
 
 def _number_rows(judging_set: JudgingSet, judgements: Judgements) -> pl.DataFrame:
-    columns = pl.DataFrame(
-        {"arm": judging_set.arms, "sample": judging_set.samples}, {"arm": pl.String(), "sample": pl.String()}
-    )
+    """With the `column` that each output has in the judging set."""
     rows = judgements.number(
         judgements.rows.select(*_CALL, "check", "arm", "sample", "seat", "request", "value", "reason")
     )

@@ -1,13 +1,19 @@
 """Rendering a page that stands alone: styles, script and data inside, and nothing allowed from outside."""
 
 import json
+import os
 import re
 from base64 import b64encode
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
 from rejudge.display import format_interval, format_number, format_rank, format_usd
+
+if TYPE_CHECKING:
+    import jinja2
 
 _TEMPLATES = Path(__file__).parent / "templates"
 
@@ -29,6 +35,17 @@ def _mark_code(text: str) -> str:
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
+def _open_cache() -> "jinja2.BytecodeCache | None":
+    """Compiling the templates takes longer than all else in a small report, so they are kept as Python keeps code."""
+    import jinja2
+
+    with suppress(OSError):
+        (folder := _TEMPLATES / "__pycache__").mkdir(exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return jinja2.FileSystemBytecodeCache(str(folder))
+    return None
+
+
 def render_page(name: str, data: str, **context: object) -> str:
     """`data` comes from `embed_json`. All else is escaped, and scripts put users' text into text nodes only.
 
@@ -38,6 +55,7 @@ def render_page(name: str, data: str, **context: object) -> str:
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
+        bytecode_cache=_open_cache(),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

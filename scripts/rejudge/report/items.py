@@ -28,7 +28,8 @@ def embed_items(
     values, spreads = _lay_out(score_arms(judgements, summary["status"]), ids, arms)
     flags: dict[str, dict[str, list[str]]] = defaultdict(dict)
     flagged = defaultdict(list)
-    for (item_id, arm), raised in sorted(flag_scores(judgements, plan.judging_set, {}).items()):
+    has_flags = any("counts" in found for found in summary["arms"].values())  # finding them means reading every text
+    for (item_id, arm), raised in sorted(flag_scores(judgements, plan.judging_set, {}).items()) if has_flags else ():
         flags[item_id][arm] = sorted(set(raised))
         for flag in flags[item_id][arm]:
             flagged[arm, flag].append(item_id)
