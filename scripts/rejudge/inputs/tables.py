@@ -103,6 +103,9 @@ class Row:
         return name or None
 
     def name(self, column: str) -> str:
+        cell = self.cells.get(column)
+        if type(cell) is str and cell.isascii() and len(cell) <= limits.NAME_CHARACTERS and (name := cell.strip()):
+            return name  # the usual case, which every row of every build passes through
         return self.optional_name(column) or self.refuse(f"`{column}` is empty or missing. Fill it in.")
 
     def number(self, column: str) -> float | None:
