@@ -56,11 +56,12 @@ class Calls:
 
 def _number_rows(judging_set: JudgingSet, judgements: Judgements) -> pl.DataFrame:
     """With the `column` that each output has in the judging set."""
+    names = {"arm": judging_set.arms, "sample": judging_set.samples}
+    columns = pl.DataFrame(names, dict.fromkeys(names, pl.String())).with_row_index("column")
     rows = judgements.number(
         judgements.rows.select(*_CALL, "check", "arm", "sample", "seat", "request", "value", "reason")
     )
-    columns = judgements.number(columns.filter(pl.col("arm").is_in(judgements.arms)).with_row_index("column"))
-    rows = rows.join(columns, on=("arm", "sample"), nulls_equal=True, maintain_order="left")
+    rows = rows.join(judgements.number(columns), on=("arm", "sample"), nulls_equal=True, maintain_order="left")
     return rows.with_columns(pl.col("check").cast(pl.Enum(CHECKS)).to_physical(), pl.col("value").round(6))
 
 
