@@ -7,15 +7,22 @@ from collections import Counter
 import polars as pl
 import pytest
 import rejudge
+import yaml
 from rejudge.inputs.project import Project
 from rejudge.inputs.runs import load_runs, load_samples
 from support.criteria import list_criteria, list_fields, reasoned, reply_with
 from support.public import DATA, install_nq301, needs_data
 from support.study import CLAUDE, LUNA, RUBRIC
 
-PANEL = ("--judge", "lab:gpt-6-luna", "--judge", "lab2:claude-haiku-5-5")
 TAU_BENCH = DATA / "tau-bench/gpt-4o-airline.json"
 PASSES = {"pass_all": [0.42, 0.273333, 0.22, 0.2], "pass_at": [0.42, 0.566667, 0.66, 0.72]}
+
+
+def propose_scorer(study):
+    """What `new-scorer` writes, with the test server's judges."""
+    study.rejudge("new-scorer", "--dataset-id", "d", "--scorer", "s")
+    proposed = yaml.safe_load((study.root / "data/scorers/s.yaml").read_text())
+    study.write("data/scorers/s.yaml", proposed | {"judges": [LUNA, CLAUDE]})
 
 
 @needs_data
@@ -23,7 +30,7 @@ def test_gpt_4_shown_the_gold_answers_opens_the_gate_on_nq301(empty, server):
     replay = install_nq301(empty)
     server.judge = lambda call: replay(vars(call).update(model="gpt-4") or call)
     empty.configure(lab={"concurrency": 64}, unvalidated=False)
-    empty.rejudge("new-scorer", "--dataset-id", "d", "--scorer", "s", *PANEL)
+    propose_scorer(empty)
     assert [run["value"] for run in empty.calibrate().values()] == [0.670035] * 2
     assert len(validating := server.take()) == 2 * 1395 and all(list_fields(call) for call in validating)
     empty.build()
@@ -44,7 +51,7 @@ def test_tau_bench_is_scored_by_its_rewards_and_they_validate_a_judge_of_its_tra
     empty.build("rescored_runs")
     assert list_passes("runs-rescored/r") == PASSES
 
-    empty.rejudge("new-scorer", "--dataset-id", "d", "--scorer", "s", *PANEL)
+    propose_scorer(empty)
     (run,) = load_runs(Project(empty.root), "d").values()
     rewards = {o.text: o.fields["reward"] for tries in load_samples(run[0]).values() for o in tries}
     server.judge = lambda call: reply_with([rewards[call.shown[0]]])
@@ -74,8 +81,8 @@ def test_each_arm_is_judged_against_its_own_passages_and_an_edit_buys_only_its_c
     server.judge = judge
     empty.write("rag.jsonl", rows)
     empty.rejudge("import", "rag.jsonl", "--dataset-id", "d")
-    empty.rejudge("new-scorer", "--dataset-id", "d", "--scorer", "s", *PANEL)
-    empty.snakemake("judged_runs")
+    propose_scorer(empty)
+    empty.build()
     rates = empty.summary()["slices"]["dimension"]["faithful"]
     assert (rates["dense"]["mean"], rates["bm25"]["mean"], len(server.take())) == (1, 0.4, 2 * 2 * 11)
     (path,) = empty.root.glob("data/runs/*bm25*/outputs.jsonl")

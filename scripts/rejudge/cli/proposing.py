@@ -163,6 +163,8 @@ def _describe_gaps(survey: Survey) -> list[str]:
 def _fit_ratings(criteria: dict[str, str], survey: Survey, notes: list[str]) -> list[tuple[str, str]]:
     """A judge is validated on every shared criterion, so with pass or fail ratings those are the rated ones."""
     rated = [name for name in survey.ratings if not name.isdigit()]
+    if list(survey.ratings) == ["1"] and not survey.with_criteria:
+        return list(criteria.items())[:1]
     if not rated or survey.is_graded:
         return list(criteria.items())
     if len(rated) == 1 and rated[0] not in criteria:

@@ -99,9 +99,10 @@ class Checklist(Mode):
         return {"verdicts": verdicts}
 
     def _find_dimensions(self, labels: Labels, criteria: Sequence[Criterion]) -> list[str]:
-        """Labels with one dimension, whatever its name, are those of a single criterion that has no name."""
+        """A single criterion takes labels with a single dimension, unless the two have different names."""
         names, rated = [fold(str(criterion.name)) for criterion in criteria], labels.dimensions
-        return list(rated) if names == ["1"] and len(rated) == 1 and not rated[0].isdigit() else names
+        is_plain = len(names) == len(rated) == 1 and "1" in (names[0], rated[0])
+        return list(rated) if is_plain and (rated[0] == "1" or not rated[0].isdigit()) else names
 
     def check_labels(self, labels: Labels) -> str | None:
         rated, shared = labels.dimensions, self._find_dimensions(labels, self.criteria)
