@@ -114,8 +114,9 @@ def changes_a_pick_in_one_action(study, browser):
     assert [row["best"] for row in read_rows(send_back(study, browser))] == ["0", "1", "0"]
     browser.click("#tie")
     browser.click("#rate-0-3")
+    browser.type("rclose\n")
     assert [row["best"] for row in read_rows(send_back(study, browser))] == ["0", "1", "1"]
-    aside(study.build)
+    assert audit(study)["ratings"] == 3
     assert sum(arm["gap"] is not None for arm in study.summary()["arms"].values()) == 3
 
 

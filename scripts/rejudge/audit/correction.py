@@ -10,7 +10,7 @@ from rejudge.audit.ratings import Audit
 from rejudge.errors import name_some
 from rejudge.stats.ppi import correct_means
 from rejudge.stats.rater_levels import FEWEST_SHARED, Levelled, level_ratings
-from rejudge.stats.resampling import Floats, Ints, divide, index_groups, mean_present
+from rejudge.stats.resampling import Floats, Ints, index_groups, mean_present
 
 FEWEST_RATED = 10
 _MOST_BLANK = 0.1
@@ -39,31 +39,21 @@ class People:
 
 
 def gather_people(audit: Audit) -> People:
-    """The sample ends at an arm's last rated item: stopping early leaves a random sample, and leaving gaps does not."""
-    rows, rated = audit.rows, audit.rated
-    last = max((place for place, item in enumerate(audit.order) if item in rated.entries), default=-1)
-    scores = score_people(rows, rated, sample := audit.order[: last + 1])
+    rows = audit.rows
+    last = max((place for place, item in enumerate(audit.order) if item in audit.rated.entries), default=-1)
+    scores = score_people(rows, audit.rated, sample := audit.order[: last + 1])
     groups = index_groups([item.group for item in rows.judging_set.items])
-    levelled = level_ratings(scores.values, groups)
-    values, blank, why = levelled.values.copy(), np.zeros(len(scores.arms)), {}
+    levelled = level_ratings(scores.values, groups[sample])
+    values, errors = np.full((len(groups), len(scores.arms)), np.nan), np.zeros((len(groups), len(scores.arms)))
+    values[sample], errors[sample] = levelled.values, levelled.errors
+    blank, why = np.zeros(len(scores.arms)), {}
     for arm, name in enumerate(scores.arms):
-        given = ~np.isnan(values[:, arm])
-        own = sample[: max(np.flatnonzero(given[sample]), default=last) + 1]
-        missing, asked = scores.blank[own, arm].sum(), scores.asked[own, arm].sum()
-        blank[arm] = np.nan_to_num(divide(missing, asked))
-        if blank[arm] > _MOST_BLANK + 1e-9:
-            values[:, arm] = np.nan
-            why[name] = (
-                f"{missing:,.0f} of the {asked:,.0f} ratings that it needs on the first {len(own):,} items are blank, "
-                "skipped or of texts that have changed, and the rest may not be like them. "
-                f"Have them rated on {_name_sheet(audit, name, len(own))}."
-            )
-        elif given.any() and not levelled.comparable[arm]:
-            values[:, arm] = np.nan
-            why[name] = (
-                f"{_describe_raters(scores, levelled, arm)} {_name_sheet(audit, name, len(own))}, which adds some."
-            )
-        elif (count := len(np.unique(groups[given]))) < FEWEST_RATED:
+        # An arm's sample ends at its last rated item: stopping early leaves a random sample, and leaving gaps does not.
+        size = max(np.flatnonzero(~np.isnan(levelled.values[:, arm])).tolist(), default=last) + 1
+        blank[arm] = scores.blank[:size, arm].sum() / max(scores.asked[:size, arm].sum(), 1)
+        if bias := _explain_bias(scores, levelled, arm, size):
+            values[:, arm], why[name] = np.nan, f"{bias} {_name_sheet(audit, name, size)}."
+        elif (count := len(np.unique(groups[~np.isnan(values[:, arm])]))) < FEWEST_RATED:
             more = " with a larger `--minutes`" if rows.sample.pairs else ""
             why[name] = (
                 f"It is rated on {count} items, or groups of items, and needs {FEWEST_RATED}. "
@@ -71,7 +61,33 @@ def gather_people(audit: Audit) -> People:
             )
     levels = {name: level for name, level in zip(scores.raters, levelled.levels.tolist(), strict=True) if name}
     bounds = np.array([rows.mode.bound_score(item) for item in rows.judging_set.items], dtype=float)
-    return People(scores.arms, values, levelled.errors, blank, groups, (bounds.min(), bounds.max()), levels, why)
+    return People(scores.arms, values, errors, blank, groups, (bounds.min(), bounds.max()), levels, why)
+
+
+def _explain_bias(scores: PeopleScores, levelled: Levelled, arm: int, size: int) -> str | None:
+    """Why the arm's ratings would mislead, if they would. The sentence ends before the sheet that mends it."""
+    blank, asked = scores.blank[:size, arm].sum(), scores.asked[:size, arm].sum()
+    if blank > _MOST_BLANK * asked + 1e-9:
+        return (
+            f"{blank:,.0f} of the {asked:,.0f} ratings that it needs on the first {size:,} items are blank, "
+            "skipped or of texts that have changed, and the rest may not be like them. Have them rated on"
+        )
+    if asked and not levelled.comparable[arm]:
+        return (
+            f"Its ratings are by {_name_raters(scores, [arm])}, and the other arms' by "
+            f"{_name_raters(scores, np.flatnonzero(levelled.comparable).tolist())}, who have too few outputs in common "
+            f"to tell a kinder rater from a better arm. They need some on {FEWEST_SHARED} items, so have its raters "
+            "fill in all of"
+        )
+    return None
+
+
+def _name_raters(scores: PeopleScores, arms: list[int]) -> str:
+    """The busiest first."""
+    counts = (~np.isnan(scores.values[:, arms])).sum((0, 1))
+    return name_some(
+        scores.raters[n] or "several raters together" for n in np.argsort(-counts, kind="stable") if counts[n]
+    )
 
 
 def _name_sheet(audit: Audit, arm: str, items: int) -> str:
@@ -83,20 +99,6 @@ def _count_needed(audit: Audit, groups: Ints) -> int:
     """The items that a sample needs to reach enough groups, and no fewer than a sample usually has."""
     firsts = np.sort(np.unique(groups[audit.order], return_index=True)[1])
     return max(3 * FEWEST_RATED, len(audit.rated.items), *(firsts[:FEWEST_RATED] + 1).tolist())
-
-
-def _describe_raters(scores: PeopleScores, levelled: Levelled, arm: int) -> str:
-    def name_raters(values: Floats) -> str:
-        rated = np.count_nonzero(~np.isnan(values).reshape(-1, len(scores.raters)), axis=0)
-        return name_some(
-            name or "several raters together" for name, has in zip(scores.raters, rated, strict=True) if has
-        )
-
-    return (
-        f"Its ratings are by {name_raters(scores.values[:, arm])}, and the other arms' in other shares by "
-        f"{name_raters(scores.values[:, levelled.comparable])}. They have too few outputs in common to tell a kinder "
-        f"rater from a better arm. Have them rate the same outputs of {FEWEST_SHARED} items or more: send its raters"
-    )
 
 
 def correct_arms(audit: Audit, people: People, judged: Floats) -> dict[str, Corrected]:

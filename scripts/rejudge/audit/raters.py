@@ -28,7 +28,7 @@ class RaterAgreement:
 class PeopleScores:
     arms: list[str]
     raters: list[str]
-    values: Floats  # items x arms x raters: the primary score, NaN where a rater gave none
+    values: Floats  # sampled items x arms x raters: the primary score, NaN where a rater gave none
     asked: Floats  # items x arms: how many ratings the score needs
     blank: Floats  # and how many of those nobody gave
 
@@ -53,14 +53,14 @@ def score_people(rows: Rows, rated: Rated, items: Sequence[int]) -> PeopleScores
     """On these items. A choice is between outputs, so there no rater is kinder than another, and they count as one."""
     arms = list(dict.fromkeys(rows.judging_set.arms))
     arm_of = np.array([arms.index(arm) for arm in rows.judging_set.arms])
-    shape = len(rows.item_ids), len(arms)
+    shape = len(items), len(arms)
     by_rater: dict[str, Floats] = {}
     asked, blank = np.zeros((2, *shape))
-    for item in items:
+    for place, item in enumerate(items):
         comparisons = rows.list_comparisons(item)
-        places = arm_of[[column for comparison in comparisons for column in comparison]]
+        owners = arm_of[[column for comparison in comparisons for column in comparison]]
         pooled = _score(rows, rated.labels, item, comparisons)
-        asked[item], blank[item] = (np.bincount(places, weights, len(arms)) for weights in (None, np.isnan(pooled)))
+        asked[place], blank[place] = (np.bincount(owners, weights, len(arms)) for weights in (None, np.isnan(pooled)))
         own = (
             {}
             if rows.mode.is_choice
@@ -70,8 +70,8 @@ def score_people(rows: Rows, rated: Rated, items: Sequence[int]) -> PeopleScores
         own[""] = np.where(np.isnan([pooled * np.nan, *own.values()]).all(0), pooled, np.nan)
         for rater, scores in own.items():
             if not np.isnan(scores).all():
-                spread = np.where(places[:, None] == np.arange(len(arms)), scores[:, None], np.nan)
-                by_rater.setdefault(rater, np.full(shape, np.nan))[item] = mean_present(spread)
+                spread = np.where(owners[:, None] == np.arange(len(arms)), scores[:, None], np.nan)
+                by_rater.setdefault(rater, np.full(shape, np.nan))[place] = mean_present(spread)
     raters = sorted(by_rater) or [""]
     values = np.stack([by_rater.get(rater, np.full(shape, np.nan)) for rater in raters], axis=2)
     return PeopleScores(arms, raters, values, asked, blank)

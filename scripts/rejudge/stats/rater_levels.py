@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rejudge.stats.resampling import Bools, Floats, Ints, divide, mean_present
+from rejudge.stats.resampling import Bools, Floats, Ints, divide, mean_present, sum_by_group
 
 FEWEST_SHARED = 8  # groups of items; on fewer, the uncertainty of a level cannot itself be estimated
 _MOST_UNLIKE = 0.1  # how far two arms' shares of ratings by raters who cannot be compared may differ
@@ -41,8 +41,7 @@ def level_ratings(ratings: Floats, groups: Ints) -> Levelled:
 def _link_raters(given: Bools, groups: Ints) -> Bools:
     """Sets x raters: the raters who share enough outputs, directly or through others."""
     shared = np.einsum("iar,ias->irs", given, given)
-    in_group = np.zeros((groups.max() + 1, *shared.shape[1:]), dtype=bool)
-    np.logical_or.at(in_group, groups, shared)
+    in_group = sum_by_group(shared.astype(float), groups) > 0
     linked = (in_group.sum(0) >= FEWEST_SHARED) | np.eye(given.shape[2], dtype=bool)
     for _ in range(given.shape[2].bit_length()):
         linked = linked @ linked

@@ -18,7 +18,7 @@ from rejudge.stats.resampling import Floats
 
 OWN_COLUMNS = ("skipped", "remark", "rater", "rated_at")
 _COPY = re.compile(r"(.+?)(?: ?\((\d{1,4})\)|( - copy| copy)(?: \(?(\d{1,4})\)?)?)", re.IGNORECASE)
-_YES, _NO = ("1", "x", "y", "yes", "true"), ("", "0", "n", "no", "false", "na")
+_YES, _NO = ("1", "x", "y", "yes", "true"), ("", "0", "n", "no", "false")
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def _read_file(path: Path, mode: Mode) -> Iterator[tuple[str, str, Mark, Row]]:
             f"{path}: it has none of the columns {', '.join(columns)}. "
             "Rename them or, if it was rated for another task, move it out of this folder."
         )
-    notes = [{n: "" if n in taken else _unguard(row.text(n) or "").strip() for n in OWN_COLUMNS} for row in rows]
+    notes = [{name: "" if name in taken else _read_note(row, name) for name in OWN_COLUMNS} for row in rows]
     named = {own["rater"] for own in notes} - {""}
     usual = named.pop() if len(named) == 1 else stem  # people write their name once, not in every row
     for row, own in zip(rows, notes, strict=True):
@@ -102,6 +102,11 @@ def _read_file(path: Path, mode: Mode) -> Iterator[tuple[str, str, Mark, Row]]:
         mark = Mark(values, skipped, own["remark"], (_read_time(row, own["rated_at"]), number))
         if mark.is_rated or mark.skipped or mark.remark:
             yield own["rater"] or usual, row.name("token").casefold(), mark, replace(row, cells={})
+
+
+def _read_note(row: Row, column: str) -> str:
+    text = _unguard(row.text(column) or "").strip()
+    return "" if text == "NA" else text  # R's empty cell
 
 
 def _unguard(text: str) -> str:
@@ -116,7 +121,7 @@ def _read_skip(row: Row, cell: str) -> bool:
 
 
 def _read_time(row: Row, cell: str) -> float:
-    if cell in ("", "NA"):
+    if not cell:
         return 0
     try:
         time = datetime.fromisoformat(cell)

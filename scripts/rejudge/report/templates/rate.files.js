@@ -110,7 +110,8 @@ function loadFile(text) {
   const other = rows.map((row) => row.get("rater")).find((name) => name && fold(name) !== fold(rater));
   if (other) throw new Error(`it holds the ratings of ${other}, and you are rating as ${rater}.`);
   const loaded = rows.flatMap((row) => {
-    const filled = data.columns.map((name) => [name, row.get(fold(name))?.toLowerCase().replace(/[.,]0$/, "")]).filter(([, value]) => value);
+    const columns = [...data.columns, ...[...row.keys()].filter((name) => /^\d+$/.test(name))]; // other items may have more criteria
+    const filled = columns.map((name) => [name, row.get(fold(name))?.toLowerCase().replace(/[.,]0$/, "")]).filter(([, value]) => value);
     const time = row.get("rated_at") ? new Date(row.get("rated_at")).toJSON() : "";
     if (time === null) throw new Error(`${row.get("rated_at")} is not a time. Choose the file as this page saved it.`);
     const record = { cells: Object.fromEntries(filled), skipped: row.get("skipped") === "1", remark: row.get("remark") ?? "", time };

@@ -164,7 +164,8 @@ find("welcome").addEventListener("submit", (event) => {
   event.preventDefault();
   start(find("rater").value.trim());
 });
-find("remark").addEventListener("input", () => change([[screens[at].tokens[0], { remark: find("remark").value }]]));
+// All the rows of a pick get the new time, since only those with the latest one count.
+find("remark").addEventListener("input", () => change(screens[at].tokens.map((token, n) => [token, n ? {} : { remark: find("remark").value }])));
 find("file").addEventListener("change", loadFiles);
 const CLICKS = { back: KEYS.arrowleft, next, skip: once(skip), write: writeRemark, undo, download, leave: askWho, load: () => find("file").click() };
 for (const [id, act] of Object.entries(CLICKS)) find(id).addEventListener("click", act);
