@@ -214,19 +214,26 @@ def test_one_raters_files_merge_and_the_later_rating_wins(study):
 
 def test_a_pairwise_sheet_of_30_arms_fits_an_hour_and_grows_with_a_new_arm(study):
     study.dataset(items=32, arms=[f"{letter}{n or ''}" for letter in "abcdef" for n in range(5)])
-    study.scorer(mode="pairwise")
+    study.scorer(mode="pairwise", protocol={"pair_fraction": 0.5})
     draw(study, 30).expect(0, "takes about 60 minutes", "The pairs are a sample, with each arm on 1")
     first = {row["token"] for row in study.read_sheet()}
     assert 200 < len(first) <= 300
     study.fill_sheet("r", rate_truly(study, "pairwise"))
 
-    def gather():
-        project = Project(study.root)
-        scorer = load_judge_scorer(project, "s")
+    def attach():
+        scorer = load_judge_scorer(project := Project(study.root), "s")
         plan = plan_pass(scorer, load_drawn_runs(project, scorer, {}))
-        return gather_people(attach_ratings(plan, load_sheets(project, scorer)))
+        return plan, attach_ratings(plan, load_sheets(project, scorer))
 
-    assert not gather().why_withheld
+    def gather():
+        return gather_people(attach()[1])
+
+    def count_judged():
+        plan, audit = attach()
+        judged = {item: set(map(frozenset, plan.lay_out(item)["main"])) for item in audit.rated.items}
+        return sum(frozenset(e.columns[0]) in judged[e.item] for own in audit.rated.entries.values() for e in own)
+
+    assert not gather().why_withheld and count_judged() > 0.8 * len(first)
     study.arm("new")
     assert list(gather().why_withheld) == ["new"]
     draw(study, 30).expect(0, "What nobody has rated yet takes about 4 minutes")
@@ -296,6 +303,9 @@ def test_an_audit_of_several_tries_with_shown_fields(empty, server, mode):
     for arm in summary["arms"].values():
         assert arm["corrected"]["ci"][0] <= arm["mean"] <= arm["corrected"]["ci"][1]
         assert mode in ("pick", "pairwise") or arm["gap"]["mean"] == 0
+    empty.rejudge("audit", "--scorer", "s", "--export", "own")
+    empty.scorer(mode=mode, task=task | {"shows": ["contexts"]}, validation={"dataset_id": "own"})
+    assert empty.calibrate()["luna"]["value"] == pytest.approx(1)
 
 
 @pytest.mark.parametrize("mode", ["grade", "pick", "pairwise"])

@@ -151,13 +151,13 @@ def test_does_not_hold_needs_evidence_that_the_judge_is_below_its_floor(random, 
 
 @given(st.integers(3, 12), st.integers(1, 12), st.integers(0, 200), st.integers(0, 200))
 def test_pairs_are_balanced_and_only_ever_added(arms, items, total, more):
-    names, item_ids = [f"a{n}" for n in range(arms)], [f"i{n}" for n in range(items)]
+    names, item_ids = [f"a{n}" for n in range(arms)], {f"i{n}": () for n in range(items)}
     first = draw_pairs(Sample(), names, item_ids, total, 0)
     drawn = [pair for pairs in first.pairs.values() for pair in pairs]
     assert len(drawn) == min(max(total, items), items * arms * (arms - 1) // 2)
     turns = Counter(arm for pair in drawn for arm in pair)
     assert max(turns.values()) - min(turns[name] for name in names) <= 4
-    later = draw_pairs(first, [*names, "new"], [*item_ids, "another"], total + more, 0)
+    later = draw_pairs(first, [*names, "new"], item_ids | {"another": ()}, total + more, 0)
     for item_id, pairs in first.pairs.items():
         assert later.pairs[item_id][: len(pairs)] == pairs and len(set(later.pairs[item_id])) == len(
             later.pairs[item_id]
@@ -166,7 +166,7 @@ def test_pairs_are_balanced_and_only_ever_added(arms, items, total, more):
 
 def test_a_new_arm_is_no_commoner_an_opponent_than_the_others():
     names = [f"a{n}" for n in range(30)]
-    sample = admit_arms(draw_pairs(Sample(), names, [f"i{n}" for n in range(30)], 300, 0), [*names, "new"], 0)
+    sample = admit_arms(draw_pairs(Sample(), names, {f"i{n}": () for n in range(30)}, 300, 0), [*names, "new"], 0)
     turns = Counter(arm for pairs in sample.pairs.values() for pair in pairs for arm in pair)
     assert set(turns.values()) <= {20, 21}
 
@@ -178,7 +178,7 @@ def test_corrected_win_rates_cover_on_a_sample_of_pairs(random, long):
     truth = (wins.sum(1) - 0.5) / 29
     for seed in range(100 if long else 10):
         people = np.full((100, 30), np.nan)
-        for item, pairs in draw_pairs(Sample(), names, list(map(str, range(30))), 300, seed).pairs.items():
+        for item, pairs in draw_pairs(Sample(), names, dict.fromkeys(map(str, range(30)), ()), 300, seed).pairs.items():
             for one, other in (map(int, pair) for pair in pairs):
                 won = float(random.random() < wins[one, other])
                 people[int(item), [one, other]] = won, 1 - won

@@ -54,11 +54,8 @@ def gather_people(audit: Audit) -> People:
         if bias := _explain_bias(scores, levelled, arm, size):
             values[:, arm], why[name] = np.nan, f"{bias} {_name_sheet(audit, name, size)}."
         elif (count := len(np.unique(groups[~np.isnan(values[:, arm])]))) < FEWEST_RATED:
-            more = " with a larger `--minutes`" if rows.sample.pairs else ""
-            why[name] = (
-                f"It is rated on {count} items, or groups of items, and needs {FEWEST_RATED}. "
-                f"Have more rated, on {_name_sheet(audit, name, _count_needed(audit, groups))}{more}."
-            )
+            remedy = _ask_for_more(audit, name, groups)
+            why[name] = f"It is rated on {count} items, or groups of items, and needs {FEWEST_RATED}. {remedy}"
     levels = {name: level for name, level in zip(scores.raters, levelled.levels.tolist(), strict=True) if name}
     bounds = np.array([rows.mode.bound_score(item) for item in rows.judging_set.items], dtype=float)
     return People(scores.arms, values, errors, blank, groups, (bounds.min(), bounds.max()), levels, why)
@@ -95,10 +92,12 @@ def _name_sheet(audit: Audit, arm: str, items: int) -> str:
     return f"the sheet from `{command}{' --for audit' if audit.rows.sample.validation else ''}`"
 
 
-def _count_needed(audit: Audit, groups: Ints) -> int:
-    """The items that a sample needs to reach enough groups, and no fewer than a sample usually has."""
+def _ask_for_more(audit: Audit, arm: str, groups: Ints) -> str:
     firsts = np.sort(np.unique(groups[audit.order], return_index=True)[1])
-    return max(3 * FEWEST_RATED, len(audit.rated.items), *(firsts[:FEWEST_RATED] + 1).tolist())
+    if len(firsts) < FEWEST_RATED:
+        return f"The dataset has only {len(firsts)} to audit. Add items, and have those rated too."
+    sheet = _name_sheet(audit, arm, max(3 * FEWEST_RATED, len(audit.rated.items), firsts[FEWEST_RATED - 1] + 1))
+    return f"Have more rated, on {sheet}{' with a larger `--minutes`' if audit.rows.sample.pairs else ''}."
 
 
 def correct_arms(audit: Audit, people: People, judged: Floats) -> dict[str, Corrected]:

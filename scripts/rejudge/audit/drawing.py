@@ -8,10 +8,9 @@ from statistics import fmean
 from rejudge.audit.screens import time_answering, time_reading
 from rejudge.errors import InputError
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import JudgeScorer
-from rejudge.plan.judging_set import JudgingSet
+from rejudge.plan.passes import MAIN, Pass
 from rejudge.plan.sheets.files import Marks, read_marks
-from rejudge.plan.sheets.pairs import draw_pairs
+from rejudge.plan.sheets.pairs import draw_pairs, pair_up
 from rejudge.plan.sheets.rated import Rated, attach_marks
 from rejudge.plan.sheets.rows import Entry, Rows
 from rejudge.plan.sheets.sample import Drawn, hide_runs, load_sample
@@ -44,8 +43,8 @@ class Sheet:
     overlap: int  # how many are there only to compare raters
 
 
-def draw_sheet(project: Project, scorer: JudgeScorer, current: JudgingSet, request: Request) -> Sheet:
-    rows = Rows(scorer, current, load_sample(folder := project.audit(scorer.scorer_id)))
+def draw_sheet(project: Project, plan: Pass, request: Request) -> Sheet:
+    rows = Rows(scorer := plan.scorer, plan.judging_set, load_sample(folder := project.audit(scorer.scorer_id)))
     marks = read_marks(folder, rows.mode)
     if request.validates:
         rows, items = _choose_for_validation(project, rows, marks, request.items)
@@ -55,7 +54,7 @@ def draw_sheet(project: Project, scorer: JudgeScorer, current: JudgingSet, reque
     sample = replace(rows.sample, drawn=_describe_drawn(rows, items)).keep_wording(rows.mode)
     rows = Rows(scorer, rows.judging_set, sample)
     if rows.mode.has_opponent:
-        rows = _sample_pairs(rows, items, rated, request.minutes * 60)
+        rows = _sample_pairs(rows, items, rated, request.minutes * 60, None if request.validates else plan)
     overlap = _choose_overlap(rows, items, rated, marks, request.arms)
     tokens = frozenset(entry.token for own in rated.entries.values() for entry in own)
     return Sheet(rows, items, _list_entries(rows, items, request.arms, overlap), tokens, len(overlap))
@@ -91,7 +90,7 @@ def _choose_for_audit(project: Project, rows: Rows, count: int) -> tuple[Rows, l
     return Rows(scorer, rows.judging_set, sample), items
 
 
-def _sample_pairs(rows: Rows, items: Sequence[int], rated: Rated, seconds: float) -> Rows:
+def _sample_pairs(rows: Rows, items: Sequence[int], rated: Rated, seconds: float, plan: Pass | None) -> Rows:
     """All the pairs if those that are still to be rated fit the time, and otherwise as many as do."""
     judging_set, arms = rows.judging_set, sorted(set(rows.hidden))
     every = comb(len(arms), 2)
@@ -107,8 +106,9 @@ def _sample_pairs(rows: Rows, items: Sequence[int], rated: Rated, seconds: float
     if all_pairs <= seconds and not any(is_sampled.values()):
         return rows
     total = int(every * len(unfinished) * min(seconds / all_pairs, 1)) if all_pairs else 0
-    item_ids, seed = [rows.item_ids[item] for item in unfinished], rows.scorer.protocol.order_seed
-    return Rows(rows.scorer, judging_set, draw_pairs(rows.sample, arms, item_ids, total, seed))
+    blocks = {rows.item_ids[item]: plan.lay_out(item)[MAIN] if plan else [] for item in unfinished}
+    judged = {key: {pair_up(rows.hidden[one], rows.hidden[other]) for one, other in own} for key, own in blocks.items()}
+    return Rows(rows.scorer, judging_set, draw_pairs(rows.sample, arms, judged, total, rows.scorer.protocol.order_seed))
 
 
 def _choose_overlap(rows: Rows, items: Sequence[int], rated: Rated, marks: Marks, arms: Collection[str]) -> set[str]:

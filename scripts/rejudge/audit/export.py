@@ -4,10 +4,15 @@ from collections.abc import Iterator
 
 from rejudge.errors import InputError
 from rejudge.gate.conditions import FEWEST_ITEMS
-from rejudge.importers.imported import Imported
+from rejudge.importers.account import describe_import
+from rejudge.importers.imported import Imported, Preference, Rating, Try
 from rejudge.importers.writer import write_imported
+from rejudge.inputs.dataset import load_items
+from rejudge.inputs.labels import Labels
 from rejudge.inputs.project import Project
+from rejudge.inputs.runs import load_samples
 from rejudge.inputs.scorer import JudgeScorer
+from rejudge.inputs.tables import find_table, fold
 from rejudge.plan.judging_set import JudgingSet
 from rejudge.plan.sheets.files import read_marks
 from rejudge.plan.sheets.rated import attach_marks
@@ -26,15 +31,39 @@ def export_ratings(
         raise InputError(f"{folder / 'ratings'}: it has no rating of the current outputs. Add some.")
     if dataset_id == scorer.dataset_id:
         raise InputError(f"--export: `{dataset_id}` is the dataset that was audited. Give a new id.")
-    imported = Imported(
-        labels=rated.labels, description={"labelled_by": labelled_by, "description": describe_export(scorer)}
-    )
-    for item in sorted(rated.items):
-        imported.items[item_id := rows.item_ids[item]] = judging_set.items[item]
-        for column in judging_set.present(item):
-            imported.outputs[judging_set.names[column]][item_id] = judging_set.outputs[item][column] or ""
-    yield from write_imported(project, dataset_id, imported)
+    imported = Imported(description={"labelled_by": labelled_by, "description": describe_export(scorer)})
+    if find_table(project.dataset(dataset_id), "items"):
+        imported.stored = {item.item_id: item for item in load_items(project, dataset_id)}
+    _add_outputs(imported, judging_set, sorted(rated.items))
+    _add_labels(imported, rated.labels)
+    yield from describe_import(project.dataset(dataset_id), imported, write_imported(project, dataset_id, imported))
     if len(rated.items) < FEWEST_ITEMS:
         yield f"The gate asks for {FEWEST_ITEMS} items, and {len(rated.items)} are rated."
     yield f"Next: set `validation: {{dataset_id: {dataset_id}}}` in {scorer.path}, then run"
     yield f"  rejudge calibrate --scorer {scorer.scorer_id} --write"
+
+
+def _add_outputs(imported: Imported, judging_set: JudgingSet, items: list[int]) -> None:
+    """With all their fields, so that a judge can be shown what the raters saw."""
+    imported.items.update({judging_set.items[item].item_id: judging_set.items[item] for item in items})
+    for arm, run in dict(zip(judging_set.arms, judging_set.runs, strict=True)).items():
+        outputs = load_samples(run)
+        for item_id in imported.items:
+            for output in outputs[item_id]:
+                fields = {name: cell for name, cell in output.fields.items() if fold(name) != "sample"}
+                imported.outputs[arm][item_id, output.sample] = Try(output.text, run.folder, "", fields or None)
+
+
+def _add_labels(imported: Imported, labels: Labels) -> None:
+    def locate(name: str) -> tuple[str, str | None]:
+        return labels.tries.get(name, (name, None))
+
+    for (item_id, name), scores in labels.ratings.items():
+        for (rater, dimension), score in scores.items():
+            rating = Rating(item_id, *locate(name), rater, dimension)
+            imported.ratings[rating] = {"score": int(score) if score.is_integer() else score}
+    for (item_id, *names), chosen in labels.preferences.items():
+        one, other = map(locate, names)
+        for rater, won in chosen.items():
+            winner = {1.0: one[0], 0.0: other[0]}.get(won, "tie")
+            imported.preferences[Preference(item_id, rater, *one, *other)] = {"winner": winner}

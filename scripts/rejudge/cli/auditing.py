@@ -64,7 +64,7 @@ def audit(arguments: Namespace) -> None:
     elif arguments.items is None:
         say("\n".join(_describe_progress(plan)))
     else:
-        _draw(scorer, current, _read_request(scorer, current, arguments))
+        _draw(plan, _read_request(scorer, current, arguments))
 
 
 def _read_request(scorer: JudgeScorer, current: JudgingSet, arguments: Namespace) -> Request:
@@ -87,8 +87,8 @@ def _read_request(scorer: JudgeScorer, current: JudgingSet, arguments: Namespace
     return Request(arguments.items, set(named), arguments.minutes, purpose == "validation")
 
 
-def _draw(scorer: JudgeScorer, current: JudgingSet, request: Request) -> None:
-    sheet, folder = draw_sheet(_PROJECT, scorer, current, request), _PROJECT.audit(scorer.scorer_id)
+def _draw(plan: Pass, request: Request) -> None:
+    sheet, folder = draw_sheet(_PROJECT, plan, request), _PROJECT.audit(plan.scorer.scorer_id)
     rows, screens = sheet.rows, list_screens(sheet.rows, sheet.entries)
     protect_ratings(folder, rows.mode)
     files = {"sheet.csv": render_sheet(rows, sheet.entries), "rate.html": render_rating_page(rows, screens)}
