@@ -189,3 +189,12 @@ def test_a_file_of_questions_keeps_its_criteria_and_conversation(empty):
     (item,) = items(empty)
     assert (item.criteria[0].text, item.fields["topic"], len(split_transcript(item.source))) == ("Is short.", "t", 3)
     assert texts(empty) == {"a": ["o"]}
+
+
+def test_roles_in_any_spelling_and_messages_that_only_log_a_request(empty):
+    shared = [{"from": "human", "value": "q"}, {"from": "gpt", "value": "o"}]
+    bring(empty, "a.jsonl", [{"id": 1, "conversations": shared}])
+    bring(empty, "b.jsonl", [{"id": 1, "messages": [say("USER", "q"), say(" Assistant", "p")]}])
+    bring(empty, "c.jsonl", [{"id": 1, "messages": [say("user", "Answer this: q")], "output": "r"}])
+    assert (items(empty)[0].source, texts(empty)) == ("q", {"a": ["o"], "b": ["p"], "c": ["r"]})
+    assert list(outputs(empty)["c"][0].fields) == ["original_messages"]

@@ -16,12 +16,16 @@ def find_messages(cell: object) -> list[Any] | None:
     if not entries or not all(isinstance(entry, dict) for entry in entries):
         return None
     if all(entry.keys() >= {"from", "value"} for entry in entries):
-        return [
-            {"role": _SPEAKERS.get(str(entry["from"]), entry["from"]), "content": entry["value"]}
-            | {key: value for key, value in entry.items() if key not in ("from", "value")}
-            for entry in entries
-        ]
-    return entries if any("role" in entry and entry.keys() & {"content", "tool_calls"} for entry in entries) else None
+        names = {"from": "role", "value": "content"}
+        entries = [{names.get(key, key): value for key, value in entry.items()} for entry in entries]
+    if not any("role" in entry and entry.keys() & {"content", "tool_calls"} for entry in entries):
+        return None
+    return [_name_speaker(entry) if isinstance(entry.get("role"), str) else entry for entry in entries]
+
+
+def _name_speaker(message: Document) -> Document:
+    role = message["role"].strip().lower()
+    return message | {"role": _SPEAKERS.get(role, role)}
 
 
 def split_chat(messages: list[Any]) -> tuple[list[Any], list[Any]]:

@@ -112,6 +112,9 @@ class _Reader:
     def _divide_chat(self, row: Row, fields: Document) -> tuple[list[Any] | None, list[Any] | None]:
         """The messages that belong to the item, and those that are the arm's output."""
         columns = self._columns
+        if self._logs_request(row):
+            fields[columns["messages"]] = row.get(columns["messages"])
+            return None, None
         cell = row.parsed(columns["messages"]) or []
         render_cell(row, columns["messages"], messages := find_messages(cell) or cell)  # refuse a wrong shape by row
         if isinstance(system := fields.get("system"), str | list):  # Anthropic keeps it beside the messages
@@ -132,6 +135,17 @@ class _Reader:
             source = row.text(columns["source"]) if "source" in columns else known and known.source
             return None, reply if asked and read_question(row, asked)[0] == source else messages
         return asked, reply
+
+    def _logs_request(self, row: Row) -> bool:
+        """Whether the messages beside an output are how the arm was prompted for an item that is stored as text."""
+        columns = self._columns
+        if "messages" in self._options.columns or not columns.keys() >= {"id", "output"}:
+            return False
+        stored = self.imported.stored.get(row.name(columns["id"]))
+        if stored is None or "messages" in stored.fields:
+            return False
+        said = [message.get("content") for message in find_messages(row.get(columns["messages"])) or ()]
+        return said not in ([stored.source], [stored.source, row.get(columns["output"])])
 
     def _add_item(self, row: Row, asked: list[Any] | None, fields: Document) -> str:
         columns, imported = self._columns, self.imported

@@ -99,7 +99,7 @@ class _Reader:
             return list(self._read_part("assistant", message)) or [("assistant", "")]
         if not message.keys() & {"content", "tool_calls", "function_call", "refusal", "audio", *THINKING_KEYS}:
             raise InputError(f"message {number} has no `content`. {_SHAPE}")
-        if role in ("tool", "function"):
+        if (role := str(role).strip().lower()) in ("tool", "function"):
             return self._read_result(message)
         speaker = _quote(role) + (f" named {_quote(message['name'])}" if message.get("name") else "")
         parts = [(f"{speaker}, thinking", _as_text(message[key])) for key in THINKING_KEYS if message.get(key)][:1]
