@@ -1,7 +1,6 @@
 """Comparisons, checks, history and the search for the best arm."""
 
 import json
-import random
 import re
 import shutil
 from xml.etree import ElementTree
@@ -13,12 +12,7 @@ from rejudge.decide.checks import choose_exit_code, list_checks
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import load_scorer
 from scipy import stats
-from support.study import LUNA, QWEN, RUBRIC
-
-
-def noisy(name, mean):
-    """Outputs whose quality varies around a mean."""
-    return lambda item: f"by {name} on {item} q={min(max(round(random.Random(name + item).gauss(mean, 0.9)), 1), 5)}"
+from support.study import LUNA, QWEN, RUBRIC, noisy
 
 
 @pytest.fixture

@@ -55,6 +55,11 @@ def quality(arm, item):
     return min(max(round(1.5 + 0.6 * (ord(arm[0].lower()) % 8 - 1) + random.Random(f"{arm}{item}").gauss(0, 1)), 1), 5)
 
 
+def noisy(name, mean):
+    """Outputs whose quality varies around a mean."""
+    return lambda item: f"by {name} on {item} q={min(max(round(random.Random(name + item).gauss(mean, 0.9)), 1), 5)}"
+
+
 def wait_for(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
