@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from support.browsers import aside
 from support.server import answer, read_quality
 
 FAULTS = {"date": "It gives a wrong date.", "cut": "It breaks off mid-sentence.", "rude": "It insults the reader."}
@@ -39,7 +40,7 @@ def planted(empty, server, monkeypatch):
     empty.arm("old", text=lambda item: f"{item} plain q=4")
     empty.scorer(task={"dimensions": ["quality"], "reasons": True})
     server.judge = judge
-    monkeypatch.setattr("rejudge.cli.explaining.launch", lambda *_: 0)
+    monkeypatch.setattr("rejudge.cli.explaining.launch", lambda *_, **__: 0)
     return empty
 
 
@@ -60,14 +61,18 @@ def test_planted_kinds_are_counted_by_us_in_every_mode(planted, mode):
 
 
 def test_it_is_previewed_capped_and_never_bought_twice(planted, server, tmp_path):
+    planted.configure(lab={"batch": True})
     planted.build()
-    server.take()
+    judged = len(server.take())
     planted.rejudge("explain", "new", "-n").expect(0, "propose kinds", "sort outputs", "not known yet")
     planted.rejudge("explain", "new", "--max-cost-usd", "0.0001", code=1).expect(1, "max_cost_usd")
     planted.rejudge("explain", "new", "--no-calls", code=1).expect(1, "no_calls")
     assert not server.take() and not (planted.root / "data/explanations").exists()
-    planted.rejudge("explain", "new").expect(0, "model-labelled", "12 of the 20 outputs", "unvalidated judge")
-    assert 1 < len(server.take()) <= 13
+    planted.rejudge("explain", "new", "--batch").expect(
+        0, "model-labelled", "12 of the 20 outputs", "unvalidated judge"
+    )
+    assert len(server.answered) - judged <= 13 and server.batches.created
+    server.take()
     (file,) = planted.root.glob("data/explanations/s/*.json")
     clone = planted.clone(tmp_path / "clone")
     (copy := clone.root / file.relative_to(planted.root)).unlink()
@@ -102,3 +107,22 @@ def test_what_cannot_be_explained_is_refused_before_any_call(planted, server):
     server.judge = lambda call: answer(call, [read_quality(text) for text in call.shown])
     planted.build()
     planted.rejudge("explain", "new", code=2).expect(2, "reasons: true")
+
+
+def test_the_report_shows_it_only_while_it_fits_and_no_score_moves(planted, page):
+    aside(planted.build)
+    before = planted.results()
+    planted.launch("explain", "new", "--against", "old")
+    assert [name for name, content in planted.results().items() if content != before[name]] == ["s/report.html"]
+    page.goto((planted.root / "data/runs-judged/s/report.html").as_uri())
+    rows = [row.split("\t") for row in page.locator("#failures tbody tr").all_inner_texts()]
+    assert {row[0]: int(row[-2]) for row in rows} == COUNTS and "model-labelled" in page.inner_text("#failures")
+    page.get_by_role("link", name="rude").click()
+    page.locator("#count").wait_for()
+    assert page.locator("article h3").all_inner_texts() == ["i004", "i010"] and FAULTS["rude"] in page.inner_text(
+        "#view"
+    )
+    planted.edit("data/runs/d-new/outputs.jsonl", "i004 rude", "i004 date")
+    aside(planted.build)
+    page.goto((planted.root / "data/runs-judged/s/report.html").as_uri())
+    assert "is left out" in page.inner_text("#failures") and page.locator("#failures table").count() == 0

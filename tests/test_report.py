@@ -242,3 +242,25 @@ def test_the_index_leads_to_each_report(study, page):
     assert page.inner_text("main").count("unvalidated judge") == 3
     page.locator("h2 a").last.click()
     assert page.inner_text("h1") == state_finding(study.summary("t")).headline and page.url.endswith("t/report.html")
+
+
+def test_a_comparison_leads_with_its_finding_and_shows_no_other_interval(graded, page):
+    graded.scorer(
+        task={"dimensions": ["quality", "tone"], "reasons": True},
+        comparisons=[{"arm": "c", "against": FORMULA, "margin": 0.25, "stop_early": True}],
+    )
+    aside(graded.build, "comparisons")
+    (folder,) = graded.root.glob("data/runs-compared/*/")
+    found = json.loads((folder / "summary.json").read_text())["comparison"]
+    page.goto((folder / "report.html").as_uri())
+    assert page.inner_text("h1") == f"Worse: c is worse than {FORMULA}" and found["stopped_early"]
+    assert (
+        f"on {found['items']['used']} of 30 items" in page.inner_text("header")
+        and page.locator("#regressions article").count() == 3
+    )
+    assert len(ElementTree.fromstring(download(page, "#figure", "SVG")).findall("{*}circle")) == 5
+    go(page, "#compare")
+    parts = [found, *found["by_dimension"].values(), *found["by_tag"].values()]
+    allowed = {f"{part['ci'][0]:.3f} to {part['ci'][1]:.3f}" for part in parts}
+    assert set(re.findall(r"-?\d\.\d{3} to -?\d\.\d{3}", page.text_content("main"))) == allowed
+    assert page.inner_text("#view h1").startswith("Worse")

@@ -4,7 +4,7 @@ import math
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
-from rejudge.cli.launching import launch
+from rejudge.cli.launching import describe_buying, launch, list_settings
 from rejudge.display import format_table, say, say_json, tell
 from rejudge.errors import InputError, name_some
 from rejudge.explain.asking import Explainer
@@ -33,10 +33,7 @@ def describe_explain(command: ArgumentParser) -> None:
     )
     command.add_argument("--scorer", help="a scorer's id (default: the only one that has judges)")
     command.add_argument("--judge", help="which of its judges or candidates to ask (default: the first judge by name)")
-    command.add_argument("-n", "--dry-run", action="store_true", help="show what it would cost, and buy nothing")
-    command.add_argument("--no-calls", action="store_true", help="use stored replies only")
-    command.add_argument("--retry-unparsed", action="store_true", help="ask again where no stored reply parses")
-    command.add_argument("--max-cost-usd", metavar="USD", help="the most that this invocation may spend")
+    describe_buying(command, gate=False)
     command.add_argument("--json", action="store_true")
 
 
@@ -46,14 +43,11 @@ def explain(arguments: Namespace) -> int:
     subject, judge = _choose_subject(arguments, build.scorer, judgements), _choose_judge(build.scorer, arguments.judge)
     cases = list_cases(build.plan, judgements, subject)
     if not cases.low:
-        tell(
-            f"None of the {cases.outputs:,} outputs of {subject.arm} {subject.describe()}. Nothing is explained."
-        )
+        tell(f"None of the {cases.outputs:,} outputs of {subject.arm} {subject.describe()}. Nothing is explained.")
         if arguments.json:
             say_json(_describe(build, Explanation(subject, judge.model, cases.hash(), cases.outputs, (), ())))
         return 0
-    given = {key: value for key in ("no_calls", "retry_unparsed", "max_cost_usd") if (value := vars(arguments)[key])}
-    explainer = Explainer(_PROJECT, load_config(_PROJECT, given), build.plan, judge, subject, cases)
+    explainer = Explainer(_PROJECT, load_config(_PROJECT, list_settings(arguments)), build.plan, judge, subject, cases)
     if arguments.dry_run:
         say(explainer.preview())
         return 0
@@ -63,9 +57,7 @@ def explain(arguments: Namespace) -> int:
     if arguments.json:
         say_json(_describe(build, explanation))
     else:
-        say(
-            f"\n{_format(build, explanation)}\nCommit {path} with the new verdicts, so that clones have it too."
-        )
+        say(f"\n{_format(build, explanation)}\nCommit {path} with the new verdicts, so that clones have it too.")
         say(f"Each kind leads to its items in {build.results / 'report.html'}")
     return code
 
@@ -110,8 +102,8 @@ def _choose_judge(scorer: JudgeScorer, name: str | None) -> Judge:
 
 def _rebuild_report(build: JudgedBuild) -> int:
     """The results are current, so only the page is made again, under the status that they already have."""
-    settings = Namespace(cores="1", dry_run=False, json=True, no_calls=True, unvalidated=True, **build.selection)
-    return launch("judged_runs", settings, [build.scorer])
+    settings = Namespace(cores="1", no_calls=True, unvalidated=True, **build.selection)
+    return launch("judged_runs", settings, [build.scorer], quietly=True)
 
 
 def _describe(build: JudgedBuild, explanation: Explanation) -> dict[str, object]:
