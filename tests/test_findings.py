@@ -221,3 +221,20 @@ def test_20_passes_of_20_have_an_interval(empty):
     empty.rejudge("import", CASES / "all-pass.jsonl", "--dataset-id", "d")
     empty.write("data/scorers/own.py", "def score(output, item):\n    return True\n")
     assert rescore(empty, function="scorers/own.py:score")[0]["arms"]["prod"]["ci"] == [0.831567, 1]
+
+
+@needs_data
+def test_tau_bench_s_rewards_give_its_published_chances(empty):
+    empty.rejudge("import", DATA / "tau-bench/gpt-4o-airline.json", "--dataset-id", "d")
+    (arm,) = rescore(empty, field="reward")[0]["arms"].values()
+    assert list(arm["pass_all"].values()) == [0.42, 0.273333, 0.22, 0.2]
+    assert list(arm["pass_at"].values()) == [0.42, 0.566667, 0.66, 0.72]
+
+
+@needs_data
+def test_words_that_differ_by_a_mark_share_no_rouge(empty):
+    empty.rejudge("import", CASES / "rouge.csv", "--dataset-id", "d", "--arm", "a")
+    rescore(empty, metric="rouge1")
+    rows = map(json.loads, (empty.root / "data/runs-rescored/c/a/scores.jsonl").open())
+    expected = {"hi-same": 1, "hi-diff": 0, "zh-same": 1, "ja": 0.7, "de": 0, "ru": 0.5}
+    assert {row["item_id"]: row["score"] for row in rows} == expected

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rejudge.audit.findings import DOES_NOT_HOLD
+from rejudge.audit.holding import DOES_NOT_HOLD
 from rejudge.display import format_number
 from rejudge.errors import InputError
 from rejudge.inputs.documents import Document

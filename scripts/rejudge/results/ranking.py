@@ -97,9 +97,3 @@ def slice_scores(scores: Scores) -> dict[str, dict[str, dict[str, Estimate]]]:
     tags = sorted(sorted(counts, key=lambda tag: (-counts[tag], tag))[:_MOST_TAGS])
     names = {"judge": scores.list_parts("judge"), "dimension": list(scores.by_dimension), "tag": tags}
     return {kind: {name: estimate_arms(scores.narrow(kind, name)) for name in own} for kind, own in names.items()}
-
-
-def check_robustness(scores: Scores) -> Document:  # TRANSITION
-    from rejudge.results.robustness import measure_robustness
-
-    return dict(to_json(measure_robustness(scores)))

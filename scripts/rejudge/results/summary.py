@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from rejudge.audit.findings import DOES_NOT_HOLD, AuditFindings, audit_scores
+from rejudge.audit.findings import AuditFindings, audit_scores
+from rejudge.audit.holding import DOES_NOT_HOLD
 from rejudge.audit.ratings import Audit
 from rejudge.errors import name_some
 from rejudge.gate.gate import GateOutcome
@@ -125,7 +126,7 @@ def summarise_code(
     scorer: CodeScorer,
     judging_set: JudgingSet,
     scores: Scores,
-    judgements: Judgements | None = None,
+    judgements: Judgements,
     **details: object,
 ) -> Document:
     shared = _summarise(scorer.scorer_id, judging_set, judgements, scores, flag_outputs(judging_set))
@@ -133,7 +134,7 @@ def summarise_code(
 
 
 def _summarise(
-    scorer_id: str, judging_set: JudgingSet, judgements: Judgements | None, scores: Scores, flags: Flags
+    scorer_id: str, judging_set: JudgingSet, judgements: Judgements, scores: Scores, flags: Flags
 ) -> Summary:
     """What the summaries of judges and of code have in common."""
     ranking = rank_scores(scores)
@@ -144,7 +145,7 @@ def _summarise(
         status=scores.status,
         items=Items(len(judging_set.items), len(scores.item_ids), judging_set.skipped),
         warnings=list(_warn_of_items(judging_set, scores)),
-        arms=describe_arms(ranking, flags, judging_set.absent, measure_passes(judgements) if judgements else {}),
+        arms=describe_arms(ranking, flags, judging_set.absent, measure_passes(judgements)),
         robustness=measure_robustness(scores),
         slices=slice_scores(scores),
         pairs=list(list_pairs(scores, ranking)),

@@ -9,6 +9,7 @@ from rejudge.errors import name_some
 from rejudge.score.judgements import Judgements
 
 _REFUSED = ("refused", "input too long", "rejected by the server")  # the reply is then the server's own words
+_REMEDIES = {"truncated": " `--config retry_unparsed=true` asks just those again, with a higher limit."}
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,5 @@ def describe_unparsed(judgements: Judgements) -> Iterator[str]:
         calls = judgements.calls.filter(judge=judge, cause=cause)
         words = " ".join(calls["reply"][0].split())[:300] if cause in _REFUSED else ""
         items = name_some(rows["item_id"].unique(maintain_order=True))
-        yield f"judge `{judge}`: {calls.height:,} unparsed ({cause}), on the items {items}." + (
-            f" The server said: {words}" if words else ""
-        )
+        more = f" The server said: {words}" if words else _REMEDIES.get(str(cause), "")
+        yield f"judge `{judge}`: {calls.height:,} unparsed ({cause}), on the items {items}.{more}"
