@@ -1,5 +1,6 @@
 """Batch APIs."""
 
+import json
 import os
 import signal
 from collections import Counter
@@ -111,3 +112,40 @@ def test_a_server_without_batches_says_what_to_do(both, server):
     both.configure(lab={"batch": False})
     both.build(batch=True)
     assert len(server.calls) == 16 and both.ledger_cost() == 0
+
+
+def test_an_open_batch_survives_a_fresh_checkout_and_the_first_release_s_record_is_read(both, server, tmp_path):
+    server.batches.ended = False
+    server.batches.results_url = f"{server.url}/elsewhere"
+    both.build(code=1, batch=True, batch_wait=False).expect(1, "commit data/judge-verdicts/batches/")
+    fresh = both.clone(tmp_path / "fresh")
+    fresh.build(preview=True).expect(0, "16 calls wait in open batches")
+    fresh.build(code=1).expect(1, "waiting in the batches")
+    for path in list(both.root.glob("data/judge-verdicts/batches/*")):
+        record = {key: value for key, value in json.loads(path.read_text()).items() if key != "quota"}
+        record["requests"] = {key: entry[:4] for key, entry in record["requests"].items()}
+        both.write(f".rejudge/batches/{path.stem}.json", record)
+        path.unlink()
+    server.batches.ended = True
+    for study in (fresh, both):
+        study.build()
+        assert study.stored_cost() == pytest.approx(server.bill) and study.ledger_cost() == 0
+    assert (len(server.batches.submitted), server.calls) == (16, []) and not list(both.root.rglob("batch-*"))
+    assert [path.name for path in fresh.verdict_files()] == [path.name for path in both.verdict_files()]
+
+
+@pytest.mark.parametrize("wait", [True, False])
+def test_a_batch_over_the_quota_is_split_and_sent_in_turn(both, server, wait):
+    server.batches.quota = 3
+    results = []
+    while len(results) < 9 and (not results or results[-1].code):
+        results.append(both.build(code=None, batch=True, batch_wait=wait))
+    assert results[-1].code == 0 and any("sent in turn" in result.text for result in results)
+    assert len(server.batches.submitted) == 16 and server.calls == [] and both.ledger_cost() == 0
+    assert sum(not batch.results for batch in server.batches.created) <= 2
+
+
+def test_a_limit_that_a_whole_batch_meets_is_not_stored(both, server):
+    server.batches.outcome, server.fault = lambda call: "too long", lambda call: refuse(400, "too long")
+    both.build(code=1, batch=True).expect(1, "no failure was stored")
+    assert both.verdict_files() == []

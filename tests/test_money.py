@@ -1,7 +1,9 @@
 """Caps, prices, caching and pacing."""
 
 from collections import Counter
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
+from types import SimpleNamespace
 
 import genai_prices
 import pytest
@@ -151,3 +153,48 @@ def test_a_large_pairwise_preview_shows_what_sparse_pairs_would_save(study):
     study.dataset(items=60, arms="abcdefghij")
     study.scorer(mode="pairwise")
     study.build(preview=True).expect(0, "pair_fraction: 0.25` would save about 4,860 calls", "up to double")
+
+
+@pytest.mark.parametrize(
+    ("outer", "typed", "written", "holds"),
+    [("5", 0.001, 10, "$0.0010, from max_cost_usd"), ("0.002", 3, 10, "$0.0020, from EVAL"), ("5", None, 1, "$1.00")],
+)
+def test_the_lower_of_two_caps_holds_and_the_preview_says_which(
+    study, server, monkeypatch, outer, typed, written, holds
+):
+    monkeypatch.setenv("EVAL_MAX_COST_USD", outer)
+    study.configure(max_cost_usd=written)
+    given = {} if typed is None else {"max_cost_usd": typed}
+    study.build(preview=True, **given).expect(0, f"The cap is {holds}")
+    if typed:
+        study.build(code=1, **given).expect(1, "cost cap")
+        assert server.calls == []
+
+
+def test_a_price_that_follows_the_clock_is_reserved_at_its_highest_and_charged_by_the_hour(tmp_path):
+    provider = load_config(Project(tmp_path)).providers["deepseek"]
+    tariff = Tariff(Judge("j", "deepseek", "deepseek-v4-pro", "f", 100), provider)
+    moments = [datetime.now(UTC) + timedelta(hours=hours) for hours in range(0, 168, 5)]
+    usage = genai_prices.Usage(input_tokens=1, output_tokens=0)
+    listed = [
+        genai_prices.calc_price(usage, "deepseek-v4-pro", provider_id="deepseek", genai_request_timestamp=moment)
+        for moment in moments
+    ]
+    rates = [tariff.rates(1, moment.timestamp())["output"] for moment in moments]
+    assert rates == [float(found.model_price.output_mtok) for found in listed] and max(rates) == 2 * min(rates)
+    assert tariff.find_worst(SimpleNamespace(total_bytes=-200), 10**6) == max(rates)
+
+
+def test_the_preview_allows_for_thinking_until_stored_replies_show_their_length(study, server):
+    def tokens_out():
+        (row,) = [
+            line.split() for line in study.build(preview=True).stdout.splitlines() if line.split()[1:2] == ["luna"]
+        ]
+        return int(row[6].replace(",", "")) / int(row[4])
+
+    study.scorer(judges=(LUNA | {"max_tokens": 4000}, QWEN))
+    assert tokens_out() > 1000
+    server.edit = lambda call, body: body["usage"].update(completion_tokens=300)
+    study.build()
+    study.arm("d")  # which changes every prompt
+    assert tokens_out() == pytest.approx(300, abs=30)

@@ -29,6 +29,9 @@ class BatchApi:
         self.server, self.call_type = server, call_type
         self.created, self.submitted, self.files = [], [], {}
         self.ended = True
+        self.quota = None  # the most calls that OpenAI's queue holds
+        self.results_url = None
+        self.queued = {}
         self.outcome = lambda call: None
         self.on = lambda step: None
 
@@ -63,6 +66,9 @@ class BatchApi:
         lines = body.get("requests") or [json.loads(line) for line in self.files[body["input_file_id"]].splitlines()]
         assert len({line["custom_id"] for line in lines}) == len(lines)
         results = []
+        if self.quota and sum(self.queued.values()) + len(lines) > self.quota:
+            lines = []
+        self.queued[f"batch_{len(self.created)}"] = len(lines)
         for line in reversed(lines):  # results come in any order
             assert re.fullmatch(r"[\w-]{1,64}", line["custom_id"])
             self.submitted.append(call := self.call_type(api, line.get("params") or line["body"]))
@@ -73,6 +79,9 @@ class BatchApi:
         return self._answer("created", web.json_response(self._describe(batch)))
 
     def _describe(self, batch):
+        if not batch.results:
+            error = {"code": "token_limit_exceeded", "line": None, "message": "Enqueued token limit reached."}
+            return {"id": batch.id, "status": "failed", "created_at": int(batch.created), "errors": {"data": [error]}}
         if batch.api == "openai":
             ending = "expired" if any(result == "expired" for _, result in batch.results) else "completed"
             files = {"output_file_id": f"{batch.id}.out", "error_file_id": f"{batch.id}.err"} if self.ended else {}
@@ -90,7 +99,7 @@ class BatchApi:
             "processing_status": "ended" if self.ended else "in_progress",
             "created_at": datetime.fromtimestamp(batch.created, UTC).isoformat(),
             "request_counts": counts | {"succeeded" if self.ended else "processing": len(batch.results)},
-            "results_url": f"{self.server.url}/v1/messages/batches/{batch.id}/results" if self.ended else None,
+            "results_url": self.results_url,
         }
 
     def _find(self, request):
@@ -106,6 +115,7 @@ class BatchApi:
 
     async def _results(self, request):
         batch, wanted = self._find(request), request.match_info["id"].partition(".")[2]
+        self.queued.pop(batch.id, None)
         lines = [
             {"custom_id": custom_id, **(_openai_result if batch.api == "openai" else _anthropic_result)(result)}
             for custom_id, result in batch.results

@@ -13,6 +13,8 @@ from support.batch_api import BatchApi
 
 RATES = {"input": 2.0, "cache_read": 0.2, "cache_write": 2.5, "output": 10.0}  # USD per million tokens
 CACHEABLE_TOKENS = 1024
+PATHS = ("/v1/chat/completions", "/v1/messages", "/api/chat", "/openai/deployments/{model}/chat/completions")
+PATHS += ("/model/{model}/invoke", "/v1/projects/{rest:.*}", "/anthropic/v1/messages")
 
 
 @dataclass
@@ -20,10 +22,11 @@ class Call:
     api: str
     body: dict
     headers: dict = field(default_factory=dict)
+    path: str = ""
     at: float = field(default_factory=time.monotonic)
 
     def __post_init__(self):
-        self.model = self.body["model"]
+        self.model = self.body.get("model") or re.search(r"/models?/(.*?)(/invoke|:rawPredict)", self.path)[1]
         self.system = self.body.get("system") or self.body["messages"][0]["content"]
         content = self.body["messages"][-1]["content"]
         self.parts = [{"text": content}] if isinstance(content, str) else content
@@ -35,12 +38,15 @@ class Call:
         given = self.body.get("response_format", {}).get("json_schema") or self.body.get("output_config", {}).get(
             "format"
         )
-        self.schema = given and given["schema"]
+        self.schema = given["schema"] if given else self.body.get("format")
+        limits = (self.body.get(key) for key in ("max_tokens", "max_completion_tokens"))
+        self.limit = next(filter(None, limits), self.body.get("options", {}).get("num_predict"))
 
 
 def answer(call, qualities):
     """The reply of a judge that sees these qualities: one number, or a mapping by dimension, for each output."""
-    keys = call.schema["properties"]
+    keys = call.schema["properties"] if call.schema else {"1": {"properties": ["quality"]}}
+    keys = {"score": {}} if '"score": SCORE' in call.system else keys
     overall = [sum(q.values()) / len(q) if isinstance(q, dict) else q for q in qualities]
     if "score" in keys:
         return {"score": round(overall[0]), "reason": "It fits.", "evidence": [call.shown[0][:10] or "(empty)"]}
@@ -78,13 +84,14 @@ class Server:
         self.calls, self.answered = [], []
         self.judge, self.fault = truthful, lambda call: None
         self.answering_model = lambda call: call.model
+        self.edit = lambda call, body: None  # may change a reply's body in place
         self.delay = self.bill = 0.0
         self.busy = self.peak = 0
         self.batches = BatchApi(self, Call)
         self._cached = set()
         self._loop = asyncio.new_event_loop()
         app = web.Application(client_max_size=10**9)
-        app.add_routes([web.post("/v1/chat/completions", self._serve), web.post("/v1/messages", self._serve)])
+        app.add_routes([web.post(path, self._serve) for path in PATHS])
         app.add_routes(self.batches.routes())
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
         self._loop.run_until_complete(self._runner.setup())
@@ -108,9 +115,8 @@ class Server:
         return calls
 
     async def _serve(self, request):
-        call = Call(
-            "anthropic" if request.path == "/v1/messages" else "openai", await request.json(), dict(request.headers)
-        )
+        api = {"chat": "ollama", "completions": "openai"}.get(request.path.rpartition("/")[2], "anthropic")
+        call = Call(api, await request.json(), dict(request.headers), request.path)
         self.calls.append(call)
         if isinstance(fault := self.fault(call), web.Response):
             return fault
@@ -154,7 +160,12 @@ class Server:
             usage = {"prompt_tokens": total, "completion_tokens": output, "total_tokens": total + output}
             usage["prompt_tokens_details"] = {"cached_tokens": read, "cache_write_tokens": written}
             body["choices"] = [{"message": {"role": "assistant", "content": text}, "finish_reason": finish or "stop"}]
-        return body | {"usage": usage}, prefix
+        body["usage"] = usage
+        if call.api == "ollama":
+            body = {"model": body["model"], "message": body["choices"][0]["message"], "done_reason": finish or "stop"}
+            body |= {"prompt_eval_count": total, "eval_count": output}
+        self.edit(call, body)
+        return body, prefix
 
     def _find_prefix(self, call):
         """What the call caches: up to its mark or, for GPT-6 left to its default, the whole prompt."""

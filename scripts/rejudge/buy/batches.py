@@ -99,15 +99,23 @@ class Batches:
             return
         with lock(self._lock):
             self.records.move_old()
+            errors = []
             for batch in self.records.read():
                 if self.clients.can_reach(batch.judge["provider"]):
                     try:
-                        await self._collect(batch)
-                        self._failures[batch.name] = 0
-                    except Failure as failure:
-                        path = self.records.locate(batch.name)
-                        remedy = f"If it is gone for good, delete {path}; its calls are then bought again."
-                        self._count_failure(batch.name, failure, f"The batch {batch.remote_id or batch.name}", remedy)
+                        await self._try_to_collect(batch)
+                    except ProviderError as error:  # the other batches are paid for too
+                        errors.append(error)
+        if errors:
+            raise errors[0]
+
+    async def _try_to_collect(self, batch: Batch) -> None:
+        try:
+            await self._collect(batch)
+            self._failures[batch.name] = 0
+        except Failure as failure:
+            remedy = f"If it is gone for good, delete {self.records.locate(batch.name)}; its calls are then bought again."
+            self._count_failure(batch.name, failure, f"The batch {batch.remote_id or batch.name}", remedy)
 
     async def _send(self, batch: Batch, bodies: Bodies) -> None:
         if not bodies:
