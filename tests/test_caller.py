@@ -61,3 +61,17 @@ def test_a_limit_is_raised_to_every_caller_and_not_stored(judge, server, spares_
     assert len(server.take()) < 60
     server.fault = lambda call: None
     assert [score.score for score in score_all(judge, range(5))] == [1, 2, 3, 4, 5]
+
+
+def test_a_caller_that_gives_up_does_not_wait_for_those_ahead_of_it(judge, server):
+    async def give_up():
+        server.delay = 0.3
+        ahead = asyncio.gather(*(judge.score(case(number)) for number in range(30)))
+        await asyncio.sleep(0)
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(judge.score(case(99)), 0.05)
+        assert not ahead.done()
+        await ahead
+
+    asyncio.run(give_up())
+    assert len(server.calls) == 30

@@ -209,3 +209,12 @@ def test_waits_are_read_as_servers_write_them(text, seconds):
 @pytest.mark.parametrize("text", ["", "<html>", "null", "[[]]", '{"error": 5}', '{"error": {}}', "[" * 5000])
 def test_an_error_of_any_shape_keeps_its_words(text):
     assert read_error(text) == (None, text)
+
+
+def test_shards_tell_one_bad_item_from_a_limit(study, server):
+    study.dataset(items=12)
+    server.fault = lambda call: refuse(413) if number(call) not in (-1, 0, 4, 8) else None
+    study.build(code=1, shards=6).expect(1, "most of its calls")
+    assert set(finishes(study)) <= {"stop"}
+    server.fault = lambda call: refuse(413) if number(call) == 5 else None
+    study.build(shards=12).expect(0, "i005")

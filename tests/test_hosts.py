@@ -41,6 +41,21 @@ def use_clouds(study, server, **vertex):
 
 
 @isolated
+def test_isolated_without_a_key_azure_signs_in_and_the_others_say_what_is_missing(study, server, monkeypatch):
+    for name in [name for name in os.environ if name.startswith(("AWS_", "AZURE_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(study.root))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(study.root / "absent.json"))
+    entra = SimpleNamespace(DefaultAzureCredential=object, get_bearer_token_provider=lambda _, scope: lambda: scope)
+    monkeypatch.setitem(sys.modules, "azure.identity", entra)
+    use_clouds(study, server)
+    assert study.rejudge("doctor", code=1).stdout.count("FAILED key") == 2
+    scopes = {"Bearer https://cognitiveservices.azure.com/.default", "Bearer https://ai.azure.com/.default"}
+    assert {call.headers["Authorization"] for call in server.calls} == scopes
+
+
+@isolated
 def test_isolated_each_cloud_gets_its_own_address_body_and_credentials(study, server, monkeypatch):
     pytest.importorskip("boto3")
     keys = ("AZURE_OPENAI_API_KEY", "ANTHROPIC_FOUNDRY_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "TOKEN")
@@ -61,21 +76,6 @@ def test_isolated_each_cloud_gets_its_own_address_body_and_credentials(study, se
     assert study.summary()["calls"] == {"total": 32, "unparsed": 0}
 
 
-@isolated
-def test_isolated_without_a_key_azure_signs_in_and_the_others_say_what_is_missing(study, server, monkeypatch):
-    for name in [name for name in os.environ if name.startswith(("AWS_", "AZURE_"))]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(study.root))
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(study.root / "absent.json"))
-    entra = SimpleNamespace(DefaultAzureCredential=object, get_bearer_token_provider=lambda _, scope: lambda: scope)
-    monkeypatch.setitem(sys.modules, "azure.identity", entra)
-    use_clouds(study, server)
-    assert study.rejudge("doctor", code=1).stdout.count("FAILED key") == 2
-    scopes = {"Bearer https://cognitiveservices.azure.com/.default", "Bearer https://ai.azure.com/.default"}
-    assert {call.headers["Authorization"] for call in server.calls} == scopes
-
-
 def test_headers_come_from_the_environment_and_reach_no_file(study, server, monkeypatch):
     study.configure(lab={"headers": {"X-Team": "TEAM", "X-Gate": "Bearer ${GATE}"}})
     monkeypatch.setenv("TEAM", "evals")
@@ -84,7 +84,7 @@ def test_headers_come_from_the_environment_and_reach_no_file(study, server, monk
     study.dataset(items=12)
     server.fault = lambda call: refuse(403, "gate-secret may not") if call.source.endswith(" 3") else None
     text = study.build().expect(0, "[key] may not").text
-    assert {(call.headers["X-Team"], call.headers["X-Gate"]) for call in server.calls} == {
+    assert {(call.headers["x-team"], call.headers["x-gate"]) for call in server.calls} == {
         ("evals", "Bearer gate-secret")
     }
     files = [path for path in study.root.rglob("*") if path.is_file()]
@@ -154,14 +154,15 @@ def test_doctor_prints_a_line_for_each_check(study, server):
         (lambda call: refuse(401), truthful, "FAILED key", "api_key_env"),
         (lambda call: refuse(404, "no such model"), truthful, "FAILED model", "`model`"),
         (lambda call: refuse(404, "Not Found"), truthful, "FAILED address", "base_url"),
-        (lambda call: None, truthful, "FAILED token limit", "token_limit_key` to max_tokens"),
+        (lambda call: None, lambda call: truthful(call) | {"reason": "so " * 50}, "FAILED token limit", "token_limit_key` to max_tokens"),
         (lambda call: refuse(400) if call.schema else None, truthful, "note   structured", "structured_output"),
         (lambda call: None, lambda call: ("", "length"), "FAILED thinking", "max_tokens"),
     ],
 )
 def test_doctor_names_the_setting_that_fixes_a_failure(study, server, fault, judge, line, setting):
     server.fault, server.judge = fault, judge
-    assert any(line in each and setting in each for each in study.rejudge("doctor", code=1).stdout.splitlines())
+    lines = study.rejudge("doctor", code=int("FAILED" in line)).stdout.splitlines()
+    assert any(line in each and setting in each for each in lines)
 
 
 def test_a_price_is_not_taken_from_another_host_s_list(study, server):

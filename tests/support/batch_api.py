@@ -66,9 +66,9 @@ class BatchApi:
         lines = body.get("requests") or [json.loads(line) for line in self.files[body["input_file_id"]].splitlines()]
         assert len({line["custom_id"] for line in lines}) == len(lines)
         results = []
-        if self.quota and sum(self.queued.values()) + len(lines) > self.quota:
+        if api == "openai" and self.quota and sum(self.queued.values()) + len(lines) > self.quota:
             lines = []
-        self.queued[f"batch_{len(self.created)}"] = len(lines)
+        self.queued[f"batch_{len(self.created)}"] = len(lines) * (api == "openai")
         for line in reversed(lines):  # results come in any order
             assert re.fullmatch(r"[\w-]{1,64}", line["custom_id"])
             self.submitted.append(call := self.call_type(api, line.get("params") or line["body"]))

@@ -52,7 +52,7 @@ class _Ask:
 class _Arrivals(deque[list[Order]]):
     """A stream of orders that can run dry and then give more."""
 
-    def __iter__(self) -> Iterator[list[Order]]:  # type: ignore[override]
+    def __iter__(self) -> Iterator[list[Order]]:
         return self
 
     def __next__(self) -> list[Order]:
@@ -138,8 +138,14 @@ class Caller:
                 ask.awaited.remove(key)
             else:
                 self._orders[key].is_withdrawn = True
+                if not (self._buyer and key in self._buyer.ledger.holds):  # it may be far back in the queue
+                    self._end(key)
         if not (ask.awaited or ask.result.done() or ask in self._served):
             self._answer(ask)
+
+    def _end_order(self, order: Order) -> None:
+        if not order.is_withdrawn or order is self._orders.get(order.request.key):  # it may have been ordered anew
+            self._end(order.request.key)
 
     def _end(self, key: str) -> None:
         """The last caller is answered only once the ledger is closed, since its process may then exit."""
@@ -164,7 +170,7 @@ class Caller:
             ask.result.set_exception(raised)
 
     async def _buy(self) -> None:
-        while self._asks:
+        while self._asks or self._served:
             error = None
             try:
                 self._store.check_writable()
@@ -186,7 +192,7 @@ class Caller:
     async def _serve(self, budget: Budget) -> None:
         health = self._health
         self._buyer = buyer = Buyer(budget, self._clients, {health.judge: health}, Progress())
-        buyer.on_end = lambda order: self._end(order.request.key)
+        buyer.on_end = self._end_order
         try:
             self._scanned.clear()
             self._scan(list(self._asks))

@@ -64,7 +64,7 @@ class Buyer:
         return is_finished
 
     def wake(self) -> None:
-        """The stream of items has more to give, or an order was withdrawn."""
+        """The stream of items has more to give."""
         self._changed.set()
 
     def pause(self) -> None:

@@ -76,14 +76,18 @@ def _find_subject(failure: Failure) -> str:
 
 def _check_limit(reply: Reply | Failure, tariff: Tariff, sent_as: str) -> Check:
     provider = tariff.provider
-    name = "num_predict" if provider.api == "ollama" else "max_tokens" if provider.protocol == "anthropic" else sent_as
+    has_two_names = provider.api in ("openai", "azure")
+    name = sent_as if has_two_names else "num_predict" if provider.api == "ollama" else "max_tokens"
     setting = f"`providers.{provider.name}.token_limit_key`"
     if isinstance(reply, Failure):
         return Check("token limit", Grade.NOTE, f"`{name}` could not be tried with a low value. {reply.message}")
-    if reply.usage and reply.usage["output"] > _TINY_LIMIT and find_cause(reply.finish_reason) != TRUNCATED:
-        other = "max_completion_tokens" if sent_as == "max_tokens" else "max_tokens"
-        return Check("token limit", Grade.FAILED, f"`{name}` is ignored, so no cap is safe. Set {setting} to {other}.")
-    if name == sent_as != provider.token_limit_key and provider.protocol == "openai":
+    used = reply.usage["output"] if reply.usage else 0
+    if used > _TINY_LIMIT and find_cause(reply.finish_reason) != TRUNCATED:
+        other = "max_completion_tokens" if name == "max_tokens" else "max_tokens"
+        remedy = f"Set {setting} to {other}." if has_two_names else "Check any gateway that stands between."
+        grade = Grade.FAILED if used > 2 * _TINY_LIMIT else Grade.NOTE  # some servers round a low limit up
+        return Check("token limit", grade, f"With `{name}` at {_TINY_LIMIT}, the reply took {used:,} tokens. {remedy}")
+    if has_two_names and name != provider.token_limit_key:
         return Check("token limit", Grade.NOTE, f"Only `{name}` works. Set {setting} to it, to save rejected calls.")
     return Check("token limit", Grade.OK, f"`{name}` is respected.")
 

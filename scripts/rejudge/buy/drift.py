@@ -56,7 +56,7 @@ def measure_drift(repeats: Sequence[Repeat], look: int) -> Drift:
     if twins:
         pooled = (changes.var() * count + noises.var() * twins) / (count + twins - 2)
         error = (pooled * (1 / count + 1 / twins)) ** 0.5
-        p_scatter = stdtr(count + twins - 2, -_divide(changes.mean() - noises.mean(), error))
+        p_scatter = float(stdtr(count + twins - 2, -_divide(changes.mean() - noises.mean(), error)))
     if p_shift < _SHIFT_LEVEL or p_scatter < _SCATTER_LEVEL:
         finding = Finding.CHANGED
     elif look < len(_UNCLEAR_BELOW) and min(p_shift, 4 * p_scatter) < _UNCLEAR_BELOW[look]:

@@ -19,10 +19,12 @@ _SPREAD_ITEMS = 9
 
 
 class LivePass:
-    """`items` are those wanted over all shards: a shard alone may hold nothing but one bad item."""
+    """`own` are this shard's items, and `items` those of all shards: a shard may hold nothing but one bad item."""
 
-    def __init__(self, plan: Pass, items: Sequence[int], buyer: Buyer, tariffs: Mapping[Judge, Tariff]) -> None:
-        self.plan, self.items, self.buyer, self.tariffs = plan, items, buyer, tariffs
+    def __init__(
+        self, plan: Pass, items: Sequence[int], own: Sequence[int], buyer: Buyer, tariffs: Mapping[Judge, Tariff]
+    ) -> None:
+        self.plan, self.items, self.own, self.buyer, self.tariffs = plan, items, own, buyer, tariffs
         self.store = buyer.store
         self._samples = draw_samples(plan, self.store, plan.judges)
         self._given_up: set[str] = set()
@@ -107,10 +109,12 @@ class LivePass:
     async def _blame_requests(self, health: Health) -> None:
         """Each item weighs the same, by the share of its new requests that failed. A complete item weighs in favour."""
         shares = []
-        for _, requests in self.plan.requests(self.items):
+        for _, requests in self.plan.requests(self.own):
             if own := [request.key for request in requests if request.judge is health.judge]:
                 lacking = sum(key in health.failed and key not in self.store for key in own)
                 shares.append(lacking and lacking / (lacking + sum(key in health.answered for key in own)))
         if sum(shares) > len(shares) / 2:
-            raise explain_limit(health)
+            if len(self.own) >= min(len(self.items), _SPREAD_ITEMS):
+                raise explain_limit(health)
+            await try_elsewhere(self.buyer, health, self._spread_orders(health.judge))
         self._given_up.update(await store_rejections(self.buyer, health))

@@ -61,7 +61,7 @@ class _Rounds:
         self.batched = {judge for judge, tariff in self.tariffs.items() if tariff.batch}
         self.buyer = Buyer(budget, clients, {judge: Health(judge) for judge in self.plan.judges}, purchase.progress)
         live_tariffs = {judge: Tariff(judge, tariff.provider) for judge, tariff in self.tariffs.items()}
-        self.live = LivePass(self.plan, wanted, self.buyer, live_tariffs)
+        self.live = LivePass(self.plan, wanted, self.items, self.buyer, live_tariffs)
         self.batches = Batches(budget, clients, purchase.progress, self.live.admit)
         self._pause = 0.25
 

@@ -44,7 +44,7 @@ def draw_samples(plan: Pass, store: Store, judges: Iterable[Judge]) -> dict[Judg
     each = max(_FROM_AN_ITEM, ceil(LOOKS[-1] / len(items)))
     wanted = dict.fromkeys(samples, LOOKS[-1])  # items with a verdict, still to be seen
     order = sorted(range(len(items)), key=lambda item: draw(0, "probe", items[item].item_id))
-    for _, requests in plan.requests(order if samples and next(iter(store), None) else ()):
+    for _, requests in plan.requests(order if samples and any(store) else ()):
         stored = [request for request in requests if not request.repeat and request.key in store]
         for judge in [judge for judge, left in wanted.items() if left]:
             chosen = nsmallest(each, (r for r in stored if r.judge is judge), key=lambda request: request.key)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from urllib.parse import urlsplit
 
@@ -106,7 +106,7 @@ def build_provider(name: str, given: Document) -> Provider:
         given = given | {"base_url": given["base_url"].rstrip("/")}
         if api not in _CLOUD_PRICES and given["base_url"] != defaults.get("base_url"):
             defaults.pop("api_key_env", None)  # a vendor's key never follows a changed address by default
-    settings = defaults | given | {"may_rename_limit": "token_limit_key" not in given}
+    settings: Document = defaults | given | {"may_rename_limit": "token_limit_key" not in given}
     if absent := [key for key in _NEEDED.get(api, ("api", "base_url")) if key not in settings]:
         example = _EXAMPLES.get(api, "{api: openai, base_url: 'http://127.0.0.1:8000/v1'}")
         raise InputError(
@@ -116,11 +116,9 @@ def build_provider(name: str, given: Document) -> Provider:
     if settings.get("batch") and api not in ("openai", "anthropic"):
         raise InputError(f"config: `providers.{name}`: rejudge uses no Batch API with `api: {api}`. Remove `batch`.")
     provider = Provider(name, **settings)
-    if provider.is_service("openrouter") or provider.is_service(
-        "deepseek"
-    ):  # one refuses the other name, one ignores it
-        return Provider(name, **{"token_limit_key": "max_tokens"} | settings)
-    return provider
+    # One of these refuses the other name for the limit, and one ignores it.
+    wants_max_tokens = provider.may_rename_limit and any(map(provider.is_service, ("openrouter", "deepseek")))
+    return replace(provider, token_limit_key="max_tokens") if wants_max_tokens else provider
 
 
 def _describe_cloud(api: str, given: Document) -> Document:

@@ -53,7 +53,7 @@ class Habits:
     """What calls have shown of how a server treats one model. None of it enters a request's key."""
 
     token_limit_key: str
-    may_rename_limit: bool
+    rejected_limit_keys: set[str] = field(default_factory=set)
     takes_cache_options: bool = True
     context_tokens: int = 0
     # By size of reply: whether its schema was ever taken, and how often a call went through only without it.
@@ -63,10 +63,6 @@ class Habits:
     def wants_schema(self, size: int) -> bool:
         """One refusal may be chance, and replies without a schema parse less often."""
         return size in self.took_schema or self.refused_schema.get(size, 0) < 2
-
-    def rename_limit(self) -> None:
-        self.token_limit_key = "max_completion_tokens" if self.token_limit_key == "max_tokens" else "max_tokens"
-        self.may_rename_limit = False
 
 
 class Client(Protocol):

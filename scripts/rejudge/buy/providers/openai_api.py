@@ -8,12 +8,13 @@ import openai
 
 from rejudge.buy.orders import Order
 from rejudge.buy.prices import Usage
-from rejudge.buy.providers.base import Failure, Outcome, Reply, Trouble
+from rejudge.buy.providers.base import Failure, Habits, Outcome, Reply, Trouble
 from rejudge.buy.providers.sdk import CLOCK_SKEW, SdkClient, build_content, build_usage
 from rejudge.inputs.documents import Document
 from rejudge.modes.replies import REFUSAL, TRUNCATED, find_cause
 
 _ENDPOINT = "/v1/chat/completions"
+_LIMIT_KEYS = ("max_completion_tokens", "max_tokens")
 
 
 class OpenAiClient(SdkClient):
@@ -52,17 +53,23 @@ class OpenAiClient(SdkClient):
         if "prompt_cache_options" in body and "prompt_cache_" in failure.words:
             habits.takes_cache_options = False
             return True
-        is_named = habits.token_limit_key in failure.words and str(order.max_tokens) not in failure.words
-        if habits.may_rename_limit and is_named:
-            habits.rename_limit()
-        return habits.token_limit_key not in body
+        sent, other = _LIMIT_KEYS if _LIMIT_KEYS[0] in body else _LIMIT_KEYS[::-1]
+        is_named = sent in failure.words and str(order.max_tokens) not in failure.words
+        finds_no_host = failure.status == 404 and other == "max_tokens" and not habits.took_schema  # says a gateway
+        if not (is_named or finds_no_host):
+            return False
+        habits.rejected_limit_keys.add(sent)
+        return self._rename_limit(habits, other)
+
+    def _rename_limit(self, habits: Habits, key: str) -> bool:
+        if may := self.provider.may_rename_limit and key not in habits.rejected_limit_keys:
+            habits.token_limit_key = key
+        return may
 
     async def send(self, order: Order) -> Reply:
-        habits = self.habits[order.request.judge.model]
         reply = await super().send(order)
-        ignored = reply.usage and reply.usage["output"] > order.max_tokens
-        if ignored and habits.may_rename_limit and habits.token_limit_key != "max_tokens":
-            habits.rename_limit()
+        if reply.usage and reply.usage["output"] > order.max_tokens:  # servers that ignore a name ignore the newer one
+            self._rename_limit(self.habits[order.request.judge.model], "max_tokens")
         return reply
 
     def read_body(self, body: Any) -> Reply:
