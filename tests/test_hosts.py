@@ -90,7 +90,7 @@ def test_headers_come_from_the_environment_and_reach_no_file(study, server, monk
     files = [path for path in study.root.rglob("*") if path.is_file()]
     assert "gate-secret" not in text and not any(b"gate-secret" in path.read_bytes() for path in files)
     study.configure(lab={"headers": {"X-Gate": "Bearer sk-pasted"}})
-    assert "sk-pasted" not in study.build(code=2).expect(2, "X-Gate").text
+    assert "sk-pasted" not in study.rejudge("doctor", code=2).expect(2, "X-Gate").text
 
 
 def test_loopback_bypasses_a_proxy_whose_407_is_not_billed(study, server, monkeypatch):
@@ -154,7 +154,12 @@ def test_doctor_prints_a_line_for_each_check(study, server):
         (lambda call: refuse(401), truthful, "FAILED key", "api_key_env"),
         (lambda call: refuse(404, "no such model"), truthful, "FAILED model", "`model`"),
         (lambda call: refuse(404, "Not Found"), truthful, "FAILED address", "base_url"),
-        (lambda call: None, lambda call: truthful(call) | {"reason": "so " * 50}, "FAILED token limit", "token_limit_key` to max_tokens"),
+        (
+            lambda call: None,
+            lambda call: truthful(call) | {"reason": "so " * 50},
+            "FAILED token limit",
+            "token_limit_key` to max_tokens",
+        ),
         (lambda call: refuse(400) if call.schema else None, truthful, "note   structured", "structured_output"),
         (lambda call: None, lambda call: ("", "length"), "FAILED thinking", "max_tokens"),
     ],

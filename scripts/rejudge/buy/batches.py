@@ -114,7 +114,9 @@ class Batches:
             await self._collect(batch)
             self._failures[batch.name] = 0
         except Failure as failure:
-            remedy = f"If it is gone for good, delete {self.records.locate(batch.name)}; its calls are then bought again."
+            remedy = (
+                f"If it is gone for good, delete {self.records.locate(batch.name)}; its calls are then bought again."
+            )
             self._count_failure(batch.name, failure, f"The batch {batch.remote_id or batch.name}", remedy)
 
     async def _send(self, batch: Batch, bodies: Bodies) -> None:

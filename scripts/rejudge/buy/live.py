@@ -113,8 +113,8 @@ class LivePass:
             if own := [request.key for request in requests if request.judge is health.judge]:
                 lacking = sum(key in health.failed and key not in self.store for key in own)
                 shares.append(lacking and lacking / (lacking + sum(key in health.answered for key in own)))
-        if sum(shares) > len(shares) / 2:
-            if len(self.own) >= min(len(self.items), _SPREAD_ITEMS):
-                raise explain_limit(health)
+        if len(self.own) < min(len(self.items), _SPREAD_ITEMS):  # too small a shard to tell
             await try_elsewhere(self.buyer, health, self._spread_orders(health.judge))
+        elif sum(shares) > len(shares) / 2:
+            raise explain_limit(health)
         self._given_up.update(await store_rejections(self.buyer, health))

@@ -15,7 +15,7 @@ from rejudge.store.verdicts import Store, Verdict
 
 # Values of `repeat` that no pass uses, so that what is stored under them never enters a score.
 PROBE_REPEAT = -1
-WITHHELD_REPEAT = -2
+WITHHELD_REPEAT = -2  # and below
 
 _BYTES_A_TOKEN = 4.5  # of English prose
 _FEWEST_UNREAD_TOKENS = 150
@@ -52,7 +52,7 @@ def build_rejection(failure: Failure) -> Reply:
 def withhold(store: Store, verdicts: Iterable[Verdict]) -> None:
     """Keep paid replies under keys that no pass reads."""
     for verdict in verdicts:
-        asked = verdict.asked | {"repeat": WITHHELD_REPEAT}
+        asked = verdict.asked | {"repeat": WITHHELD_REPEAT - verdict.asked["repeat"]}
         store.write(hash_value(asked, 32), verdict._replace(asked=asked))
 
 

@@ -32,8 +32,7 @@ class Clients:
     def __init__(self, providers: Mapping[str, Provider]) -> None:
         self.providers = providers
         self.habits: dict[str, Mapping[str, Habits]] = {
-            name: defaultdict(partial(Habits, provider.token_limit_key))
-            for name, provider in providers.items()
+            name: defaultdict(partial(Habits, provider.token_limit_key)) for name, provider in providers.items()
         }
         self._open: dict[str, Client] = {}
 
