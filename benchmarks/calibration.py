@@ -29,6 +29,7 @@ def write_project(root: Path, outputs: int) -> None:
         for n in range(JUDGES)
     ]
     scorer = {"scorer_id": "s", "kind": "judge", "dataset_id": "d", "mode": "checklist", "judges": judges[:2]}
+    scorer["protocol"] = {"noise_check_fraction": 0.1}
     ratings = (
         {"item_id": item, "arm": f"a{arm}", "rater": rater, "dimension": criterion, "score": chance.randrange(2)}
         for item in ids
@@ -61,19 +62,19 @@ def calibrate(root: Path) -> tuple[float, Path]:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, root / page
 
 
-def open_page(path: Path) -> float:
-    """The best of three times until the first case is on the page."""
+def open_page(path: Path) -> tuple[float, float]:
+    """Seconds until the first case is on the page: of wall time, and of the CPU of the browser's tab."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser, times = playwright.chromium.launch(executable_path=shutil.which("chromium")), []
-        for _ in range(3):
-            page, start = browser.new_context(offline=True).new_page(), time.monotonic()
-            page.goto(path.as_uri())
-            page.wait_for_selector("article")
-            times.append(time.monotonic() - start)
-            page.close()
-    return min(times)
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_context(offline=True).new_page()
+        session = page.context.new_cdp_session(page)
+        session.send("Performance.enable")
+        start = time.monotonic()
+        page.goto(path.as_uri())
+        page.wait_for_selector("article")
+        waited, metrics = time.monotonic() - start, session.send("Performance.getMetrics")["metrics"]
+    return waited, next(metric["value"] for metric in metrics if metric["name"] == "ProcessTime")
 
 
 def main() -> int:
@@ -83,9 +84,10 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         write_project(root := Path(folder), outputs)
         seconds, page = calibrate(root)
-        opened = open_page(page)
+        opened, busy = open_page(page)
         print(f"{outputs:,} outputs and {JUDGES} fake judges: {seconds:.1f} s of CPU, with the calls")
-        print(f"The page has {page.stat().st_size / 1e6:.1f} MB, and opens in {opened:.2f} s (target {PAGE_SECONDS:g})")
+        print(f"The page has {page.stat().st_size / 1e6:.1f} MB.")
+        print(f"It opens in {opened:.2f} s (target {PAGE_SECONDS:g}), with {busy:.2f} s of CPU.")
     return int(opened > PAGE_SECONDS)
 
 

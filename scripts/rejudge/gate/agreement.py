@@ -117,7 +117,7 @@ def measure_compared(mode: Mode, judging_set: JudgingSet, compared: Sequence[Com
     table = mode.find_confusion(total[0])
     medians = [mode.answer_as_rater(find_median(found.people)) for found in compared]
     judged = [np.where(np.isnan(own), np.nan, found.unit.values) for found, own in zip(compared, medians, strict=True)]
-    gains = counts[:, 0] - counts[:, 1]
+    gains, has_two_levels = counts[:, 0] - counts[:, 1], table is not None and len(table) == 3
     measured = Agreement(
         metric=mode.metric,
         items=len({found.unit.item for found in compared}),
@@ -132,9 +132,7 @@ def measure_compared(mode: Mode, judging_set: JudgingSet, compared: Sequence[Com
         length_check=check,
         same_reply=_share_most_common(judged),
         raters_same_reply=_share_most_common(medians),
-        pass_rates=None
-        if table is None or len(table) > 3
-        else PassRates.count(*find_passes(mode, judging_set, compared)),
+        pass_rates=PassRates.count(*find_passes(mode, judging_set, compared)) if has_two_levels else None,
     )
     return Agreement.read(measured.describe())
 

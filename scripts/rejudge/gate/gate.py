@@ -20,6 +20,7 @@ from rejudge.gate.runs import (
 from rejudge.gate.shortfalls import FAKE, explain_refusal
 from rejudge.gate.wording import describe_length_gap
 from rejudge.inputs.documents import Document
+from rejudge.inputs.folders import is_present
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import Judge, JudgeScorer
 from rejudge.plan.passes import ask
@@ -88,7 +89,7 @@ def _find_run(project: Project, scorer: JudgeScorer, judge: Judge) -> Validation
     if problem := find_wrong_measure(validation, ask(scorer).mode):
         raise InputError(f"{problem}.")
     stated = validation.runs.get(judge.name)
-    if stated is None or not (path := project.validation(stated["run_id"])).is_file():
+    if stated is None or not is_present(path := project.validation(stated["run_id"])):
         raise InputError(f"it has no validation run{f' at {path}' if stated else ''}.")
     run = load_validation_run(path)
     if (value := run.agreement.value) is not None and abs(stated["value"] - value) > 1e-6:

@@ -36,8 +36,7 @@ from rejudge.store.verdicts import Store
 if TYPE_CHECKING:
     from rejudge.score.judgements import Judgements
 
-# What every format has measured in the same way.
-_LASTING = ("value", "chance", "items", "calls", "unparsed", "cost_usd", "models", "verdicts")
+_IN_EVERY_FORMAT = ("items", "calls", "cost_usd", "models", "verdicts")  # the keys that are measured alike
 
 
 def compare_judge(plan: Pass, labelled: LabelledSet, judge: Judge, judgements: "Judgements") -> list[Compared]:
@@ -115,7 +114,9 @@ def check_validation_run(project: Project, path: Path) -> None:
         raise RejudgeError(f"{path}: it cannot be recomputed: {error}") from None
     stored, found = run.describe(), (again or run).describe()
     found.pop("pass_rates")  # they follow the signs of the criteria's weights, which a run does not hold
-    if differing := [key for key in (found if run.format == FORMAT else _LASTING) if stored[key] != found[key]]:
+    # A reply that an earlier release could not parse may parse now, and move the value.
+    older = (*_IN_EVERY_FORMAT, *(() if run.unparsed else ("value", "chance")))
+    if differing := [key for key in (found if run.format == FORMAT else older) if stored[key] != found[key]]:
         raise RejudgeError(
             f"{path}: its verdicts give another {', '.join(differing)}. Run `rejudge calibrate --write`."
         )

@@ -17,7 +17,7 @@ from rejudge.inputs.tables import read_json
 from rejudge.plan.passes import ask
 from rejudge.plan.validation import require_validation
 
-FORMAT = 2
+FORMAT = 2  # raise it whenever a figure is defined anew: the gate then measures older runs again from their verdicts
 
 
 @dataclass(frozen=True)

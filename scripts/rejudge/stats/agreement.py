@@ -29,10 +29,9 @@ def _centre_ranks(values: Floats) -> Floats:
 
 def count_confusion(one: Floats, other: Floats, levels: Floats) -> Floats:
     """A square table over `levels`, with one more row and column for anything else, such as an unparsed reply."""
-    table = np.zeros((len(levels) + 1,) * 2)
-    matches = (np.column_stack([side[:, None] == levels, np.ones(len(side))]) for side in (one, other))
-    np.add.at(table, tuple(match.argmax(1) for match in matches), 1)
-    return table
+    size, matches = len(levels) + 1, np.array([one, other])[:, :, None] == levels
+    rows, columns = np.where(matches.any(2), matches.argmax(2), size - 1)
+    return np.bincount(rows * size + columns, minlength=size * size).reshape(size, size).astype(float)
 
 
 def kappa(tables: Floats, costs: Floats | None = None) -> Floats:
