@@ -17,15 +17,13 @@ from rejudge.inputs.project import Project
 from rejudge.inputs.runs import find_latest, load_runs
 from rejudge.inputs.scorer import load_scorer
 from rejudge.inputs.task import build_task
-from rejudge.modes import build_mode
+from rejudge.modes import MODES, build_mode
 from rejudge.plan.judging_set import load_judging_set
 from rejudge.plan.passes import plan_pass
 from rejudge.plan.prompts import ItemPrompts, Question
 from sklearn.metrics import cohen_kappa_score
 from support.criteria import reply_with
 from support.study import CLAUDE, LUNA, QWEN, RUBRIC, Study
-
-MODES = ("grade", "pick", "pairwise", "checklist")
 
 
 @pytest.fixture
@@ -202,7 +200,7 @@ def test_shared_criteria_come_first_and_weights_and_names_buy_nothing(files):
         ("checklist", {"criteria": [{"text": "Bad.", "weight": -1}]}, {}, "negative weights"),
         ("checklist", {"criteria": [{"text": "A.", "weight": 0}]}, {}, "`weight` of 0"),
         ("checklist", {"criteria": [{"text": "A.", "name": "2"}, "B."]}, {}, "stands for another criterion"),
-        ("checklist", {"criteria": [{"Tone": "polite"}]}, {}, "task.criteria"),
+        ("checklist", {"criteria": [{"The tone": "polite"}]}, {}, "in quotes if it has a colon"),
         ("checklist", {"dimensions": ["q"]}, {}, "Remove `task.dimensions`"),
         ("checklist", {}, {"protocol": {"outputs_per_call": 2}}, "one output at a time"),
         ("grade", {"criteria": ["A."]}, {}, "needs `mode: checklist`"),

@@ -66,6 +66,10 @@ def test_the_task_is_one_that_the_labels_can_validate(tmp_path):
     assert (list(agent.task.dimensions), agent.validation.accept) == (["reward"], "construction")
 
 
+def test_many_criteria_get_room_for_their_reasons(tmp_path):
+    assert {judge.max_tokens for judge in start(tmp_path, {"criteria": list("abcdefghijklmnopqrst")}).judges} == {4048}
+
+
 def test_named_judges_are_written_and_what_cannot_work_is_refused(tmp_path):
     local, stand_in = start(tmp_path / "1", {}, {}, "--judge", "ollama:granite4:3b").judges
     assert (local.model, local.family, local.price["input"], stand_in.provider) == ("granite4:3b", "ibm", 0, "fake")

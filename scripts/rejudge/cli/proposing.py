@@ -35,6 +35,7 @@ class Survey:
     lacking: dict[str, list[str]]  # for each kind that only some have, the items without it
     items: int
     with_criteria: int
+    most_criteria: int  # of one item
     has_conversations: bool  # as sources
     has_actions: bool  # outputs with tool calls, or with further turns of the user
     ratings: dict[str, set[float]]  # the scores given on each dimension
@@ -79,6 +80,7 @@ def survey_dataset(project: Project, dataset_id: str) -> Survey:
         lacking,
         len(items),
         sum(bool(item.criteria) for item in items),
+        max(len(item.criteria) for item in items),
         any(split_transcript(item.source) for item in items),
         any(_shows_actions(output.text) for tries in outputs.values() for output in tries),
         _list_ratings(folder),

@@ -22,6 +22,7 @@ from rejudge.modes import MODES
 from rejudge.plan.sheets.validation import FIRST_SHEET
 
 _PACK = b"\n# Fold verdicts into a few large files after buying, so that git stays fast.\npack: true\n"
+_FEW_CRITERIA = 10
 _OWN_SERVERS = ("ollama", "vllm", "llamacpp")
 _VALIDATING = ("people", "construction")  # whose labels can open the gate
 _EXAMPLE = ("datasets", "runs", "scorers", "judging-sets", "judge-verdicts")
@@ -84,6 +85,8 @@ def new_scorer(arguments: Namespace) -> None:
     project = Project()
     judges = _choose_judges(project, arguments.judge or [])
     survey = survey_dataset(project, arguments.dataset_id)
+    if survey.most_criteria > _FEW_CRITERIA:  # each has a reason, and a reply that is cut off is paid for in vain
+        judges = [judge | {"max_tokens": 2048 + 100 * survey.most_criteria} for judge in judges]
     proposal = propose(survey, arguments.task or [], arguments.mode)
     scorer_id = arguments.scorer or f"{survey.dataset_id}-{proposal.mode}"
     if is_present(path := project.scorer(scorer_id)):

@@ -1,5 +1,6 @@
 """The judging set: every item with every chosen arm's outputs, in one column for each arm and try."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -89,7 +90,8 @@ class JudgingSet:
 
     def hash_fields(self) -> str:
         """All that a code scorer can read beside the texts."""
-        return hash_bytes(repr([[gather_fields(item) for item in self.items], self.fields]).encode())
+        fields = [[gather_fields(item) for item in self.items], self.fields]
+        return hash_bytes(json.dumps(fields, sort_keys=True, default=str).encode())
 
     def hash_texts(self) -> Document:
         columns = [sha256() for _ in self.runs]
