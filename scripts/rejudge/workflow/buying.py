@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rejudge.files import write_atomically
+from rejudge.errors import StoreError
+from rejudge.store.packing import pack_store
 from rejudge.store.verdicts import Store
 from rejudge.workflow.job import Job
-from rejudge.workflow.locks import PLAN, count_shards, name_locks, read_requests
+from rejudge.workflow.locks import PLAN, count_shards, name_locks, read_requests, write_lock
 from rejudge.workflow.publishing import mark_out_of_date
 
 
@@ -19,18 +20,19 @@ def buy_shard(job: Job, lock: Path) -> None:
         planned = read_requests(lock.parents[1] / PLAN, items)
         return ((judge, request) for item, judge, request in planned if item % shards == shard)
 
-    store, items = Store(job.project.verdicts), None
-    missing = Counter(judge for judge, request in list_requests() if request not in store)
-    if missing or config["retry_unparsed"] or job.settings["has_looks"]:  # else neither inputs nor SDKs are loaded
-        del store  # the purchase opens its own
-        items = _buy(job, lock, shard, missing)
-        store = Store(job.project.verdicts)
-    names = store.list_names(request for _, request in list_requests(items))
-    write_atomically(lock, (f"{name}\n".encode() for name in names))
-    if config["pack"] and not config["no_calls"]:
-        from rejudge.store.packing import pack_store
+    def finish(items: Sequence[int] | None = None) -> bool:
+        if config["pack"] and not config["no_calls"]:
+            pack_store(job.project.verdicts)
+        return write_lock(lock, (request for _, request in list_requests(items)), Store(job.project.verdicts))
 
-        pack_store(job.project.verdicts)
+    # With nothing to buy, neither the users' files nor an SDK is loaded.
+    if not (config["retry_unparsed"] or job.settings["has_looks"]) and finish():
+        return
+    store = Store(job.project.verdicts)
+    missing = Counter(judge for judge, request in list_requests() if request not in store)
+    del store  # the purchase opens its own
+    if not finish(_buy(job, lock, shard, missing)):
+        raise StoreError(f"{job.project.verdicts}: verdicts went missing during the build. Run the same command again.")
 
 
 def _buy(job: Job, lock: Path, shard: int, missing: Counter[int]) -> Sequence[int] | None:

@@ -124,6 +124,7 @@ def main(root: str, work: str, kind: str, name: str, log: str, *paths: str) -> i
 
 
 if __name__ == "__main__":
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads cost more to start than they save here
+    for threads in ("OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):  # more cost more to start than they save here
+        os.environ.setdefault(threads, "1")
     gc.set_threshold(50_000)  # by default a tenth of a job goes into scanning objects that are still in use
     sys.exit(main(*sys.argv[1:]))

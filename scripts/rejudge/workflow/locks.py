@@ -3,7 +3,8 @@
 Verdicts cannot be a rule's inputs or outputs: there are too many, and Snakemake deletes outputs before a rerun.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from hashlib import file_digest
 from itertools import count
 from pathlib import Path
 
@@ -44,16 +45,40 @@ def has_same_verdicts(names: list[str], store: Store) -> bool:
     return list(store.list_names(dict.fromkeys([name[:32] for name in names]))) == names
 
 
-def holds_verdicts(purchase: Path, store: Store) -> bool:
-    """The answer for a large pass takes half a second, so it is kept for as long as the store and the locks stay."""
-    if not all(lock.is_file() for lock in name_locks(purchase)):
+def write_lock(lock: Path, requests: Iterable[str], store: Store) -> bool:
+    """Unless a request has no verdict."""
+
+    def list_lines() -> Iterator[bytes]:
+        for request in requests:
+            if not (names := store.names(request)):
+                raise KeyError(request)
+            yield ("\n".join(names) + "\n").encode()
+
+    try:
+        write_atomically(lock, list_lines())
+    except KeyError:
         return False
-    state = hash_value([store.state, *(hash_bytes(lock.read_bytes()) for lock in name_locks(purchase))])
-    if (confirmed := purchase / "confirmed").is_file() and confirmed.read_text() == state:
+    write_atomically(lock.with_suffix(".confirmed"), _hash_state(lock, store))
+    return True
+
+
+def holds_verdicts(purchase: Path, store: Store) -> bool:
+    return all(lock.is_file() and _holds(lock, store) for lock in name_locks(purchase))
+
+
+def _holds(lock: Path, store: Store) -> bool:
+    """The answer for a large pass takes half a second, so it is kept for as long as the store and the lock stay."""
+    confirmed, state = lock.with_suffix(".confirmed"), _hash_state(lock, store)
+    if confirmed.is_file() and confirmed.read_text() == state:
         return True
-    if holds := has_same_verdicts(read_verdict_names(purchase), store):
+    if holds := has_same_verdicts(lock.read_text().split(), store):
         write_atomically(confirmed, state)
     return holds
+
+
+def _hash_state(lock: Path, store: Store) -> str:
+    with lock.open("rb") as content:
+        return f"{store.state} {file_digest(content, 'sha256').hexdigest()}"
 
 
 def list_file_hashes(root: Path, names: list[str]) -> Iterator[str]:
