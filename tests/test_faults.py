@@ -1,6 +1,7 @@
 """The fault campaign. `pytest tests/test_faults.py --long` runs it at full length."""
 
 import errno
+import json
 import os
 import random
 import shutil
@@ -15,16 +16,30 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 from rejudge.store import verdicts
-from support.server import Server, answer, refuse
+from support.criteria import reply_with
+from support.server import Server, answer, read_quality, refuse
 from support.study import CLAUDE, LUNA, QWEN, Study, wait_for
 
 CONCURRENCY = 4
+CHECKLIST = {"task": {"criteria": ["It is right."]}}
 
 
 def never_the_same(server):
     """A judge whose replies differ from call to call, so that buying one twice would show."""
     seeded = random.Random(1)
-    server.judge = lambda call: answer(call, [seeded.randint(1, 5) for _ in call.shown])
+
+    def judge(call):
+        if "verdicts" in call.schema["properties"]:
+            return reply_with([seeded.random() < read_quality(call.shown[0]) / 5], f"{seeded.random()}")
+        return answer(call, [seeded.randint(1, 5) for _ in call.shown])
+
+    server.judge = judge
+
+
+def list_verdicts(study):
+    """Loose or packed."""
+    store = verdicts.Store(study.root / "data/judge-verdicts")
+    return list(store.list_names(store))
 
 
 def kill(study, process):
@@ -34,8 +49,8 @@ def kill(study, process):
 
 
 def assert_nothing_paid_twice(study, server, in_flight=0):
-    files = study.verdict_files()
-    assert len({path.name[:32] for path in files}) == len(files) >= len(server.answered) - in_flight
+    names = list_verdicts(study)
+    assert len({name[:32] for name in names}) == len(names) >= len(server.answered) - in_flight
 
 
 def test_any_history_of_edits_gives_the_results_of_a_clean_build(tmp_path, long):
@@ -62,9 +77,15 @@ def test_any_history_of_edits_gives_the_results_of_a_clean_build(tmp_path, long)
             for arm in self.arms:
                 self.study.arm(arm, text=lambda item, arm=arm: self.edits.get((arm, item), f"{arm} {item}"))
             for name, (mode, model) in self.scorers.items():
+                protocol = {"outputs_per_call": {"pick": 4, "checklist": 1}.get(mode, 2)}
                 self.study.scorer(
-                    name, mode, (LUNA, QWEN | {"model": model}), {"outputs_per_call": 4 if mode == "pick" else 2}
+                    name, mode, (LUNA, QWEN | {"model": model}), protocol, **CHECKLIST if mode == "checklist" else {}
                 )
+
+        @rule(from_now_on=st.booleans())
+        def pack(self, from_now_on):
+            self.study.rejudge("pack")
+            self.study.configure(lab={"concurrency": CONCURRENCY}, pack=from_now_on)
 
         @rule(arm=st.sampled_from("cd"))
         def add_or_remove_an_arm(self, arm):
@@ -82,7 +103,7 @@ def test_any_history_of_edits_gives_the_results_of_a_clean_build(tmp_path, long)
 
         @rule(
             name=st.sampled_from("st"),
-            mode=st.sampled_from(["grade", "pick", "pairwise"]),
+            mode=st.sampled_from(["grade", "pick", "pairwise", "checklist"]),
             model=st.sampled_from(["qwen-x", "qwen-y"]),
         )
         def add_or_edit_a_scorer(self, name, mode, model):
@@ -152,6 +173,35 @@ def test_kills_at_random_moments_need_no_manual_step(study, server, tmp_path, lo
             break
     (clean := study.clone(tmp_path / "clean")).build(no_calls=True)
     assert study.results() == clean.results()
+
+
+def test_kills_during_an_early_stop_that_packs_lose_nothing(empty, server, tmp_path, long):
+    """A checklist comparison: each kill falls in a look, between two, while it packs, or while it writes results."""
+    seeded, server.delay, kills, duration = random.Random(3), 0.005, 0, 0
+    never_the_same(server)
+    empty.configure(lab={"concurrency": CONCURRENCY}, pack=True)
+    empty.scorer(mode="checklist", comparisons=[{"arm": "new", "against": "old", "stop_early": True}], **CHECKLIST)
+    for turn in count():
+        empty.dataset(items=60, arms=(), padding=f" {turn}")
+        empty.arm("new", text=lambda item: f"new {item} q=5"), empty.arm("old", text=lambda item: f"old {item} q=1")
+        started, process = time.monotonic(), empty.start("comparisons")
+        if turn:
+            time.sleep(seeded.uniform(0.2, 0.8) * duration)
+            kills += kill(empty, process)
+            empty.snakemake("comparisons")
+        else:
+            empty.finish(process).expect(0)
+            duration = time.monotonic() - started
+        (path,) = empty.root.glob("data/runs-compared/*/summary.json")
+        found = json.loads(path.read_text())["comparison"]
+        assert found["finding"] == "better" and found["items"]["used"] < 60
+        assert_nothing_paid_twice(empty, server, kills * CONCURRENCY)
+        if kills == (40 if long else 1):
+            break
+    empty.rejudge("validate")
+    shutil.rmtree(path.parent.parent, ignore_errors=True)
+    (clean := empty.clone(tmp_path / "clean")).build("comparisons", no_calls=True)
+    assert json.loads((clean.root / path.relative_to(empty.root)).read_text())["comparison"] == found
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

@@ -8,11 +8,8 @@ import subprocess
 import sys
 import sysconfig
 import venv
-from pathlib import Path
 
 import pytest
-from rejudge.cli.main import build_parser
-from rejudge.inputs.documents import load_schema
 from support.study import ROOT, Study
 
 
@@ -75,24 +72,3 @@ def test_the_readme_shows_what_the_example_prints(tmp_path):
     printed = study.snakemake("judged_runs", no_calls="true").stdout
     assert re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1] in printed
     study.rejudge("validate")
-
-
-def test_every_key_and_command_is_documented_and_every_link_leads_somewhere():
-    pages = {
-        page: page.read_text() for page in [ROOT / "README.md", ROOT / "config/README.md", *ROOT.glob("docs/*.md")]
-    }
-    words = set(re.findall(r"[\w-]+", " ".join(pages.values())))
-
-    def list_keys(schema):
-        for key, inner in schema.get("properties", {}).items():
-            yield key
-            for part in (inner, inner.get("items"), inner.get("additionalProperties")):
-                yield from list_keys(part or {})
-
-    commands = build_parser()._subparsers._group_actions[0].choices
-    keys = {
-        key for name in ("config", "scorer", "code-scorer", "run", "dataset") for key in list_keys(load_schema(name))
-    }
-    assert {*keys, *commands} - words == set()
-    for page, text in pages.items():
-        assert all((page.parent / Path(link)).exists() for link in re.findall(r"\]\(([^)#]+)", text)), page

@@ -40,13 +40,11 @@ def inspect(arguments: Namespace) -> None:
     item = ids.index(arguments.item)
     row = scores.item_ids.index(arguments.item) if arguments.item in scores.item_ids else None
     shown = scores if scores.observed is None else replace(scores, values=scores.observed)
-    outputs = {
-        arm: {
-            scores.primary: None if row is None else round_floats(shown.column(arm)[row]),
-            "output": judging_set.outputs[item][judging_set.arms.index(arm)],
-        }
-        for arm in ([arguments.arm] if arguments.arm else scores.arms)
-        if scores.column(arm).size
+    by_arm = {arm: shown.column(arm) for arm in ([arguments.arm] if arguments.arm else scores.arms)}
+    outputs = {  # with several tries, each has the arm's score on the item
+        name: {scores.primary: None if row is None else round_floats(by_arm[arm][row]), "output": text}
+        for name, arm, text in zip(judging_set.names, judging_set.arms, judging_set.outputs[item], strict=True)
+        if arm in by_arm and text is not None
     }
     calls = (
         _list_calls(plan_pass(scorer, judging_set), Store(project.verdicts), item)
@@ -55,7 +53,7 @@ def inspect(arguments: Namespace) -> None:
     )
     found = {"scorer_id": scorer.scorer_id, "status": scores.status, "item_id": arguments.item}
     found |= {"source": judging_set.items[item].source, "outputs": outputs}
-    found["calls"] = [call for call in calls if arguments.arm in (None, *call["order"])]
+    found["calls"] = [call for call in calls if outputs.keys() & call["order"]]
     if arguments.json:
         say_json(found)
     elif arguments.csv:
@@ -85,6 +83,7 @@ def _list_calls(plan: Pass, store: Store, item: int) -> Iterator[Document]:
                 {
                     "judge": request.judge.name,
                     "reply": verdict.reply,
+                    "reasoning": verdict.reasoning,
                     "attempt": verdict.attempt,
                     "counts": verdict == reading.verdict and not reading.cause,
                     "unparsed": reading.cause if verdict == reading.verdict else None,
@@ -96,7 +95,7 @@ def _list_calls(plan: Pass, store: Store, item: int) -> Iterator[Document]:
                 for name in store.names(request.key)
                 for verdict in [store.read_file(name)]
             ]
-            order = [plan.judging_set.arms[arm] for arm in block.arms]
+            order = [plan.judging_set.names[arm] for arm in block.arms]
             messages = {"system": prompt.question.instructions, "user": prompt.prefix + prompt.rest}
             yield {"check": block.check, "order": order, **messages, "replies": replies}
 
@@ -113,3 +112,5 @@ def _format(found: Document, primary: str) -> Iterator[str]:
         for reply in call["replies"]:
             state = "" if reply["counts"] else f", unparsed: {reply['unparsed']}" if reply["unparsed"] else ", not used"
             yield f"\n-- {reply['judge']}, attempt {reply['attempt']}{state} ({reply['verdict']})\n{reply['reply']}"
+            if reply["reasoning"]:
+                yield f"Its reasoning: {reply['reasoning']}"

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from rejudge.audit.ratings import load_sheets
+from rejudge.decide.runs import choose_pair
 from rejudge.display import say
 from rejudge.errors import RejudgeError
+from rejudge.explain.explanation import read_explanations
 from rejudge.gate.gate import examine
 from rejudge.gate.measuring import check_validation_run
 from rejudge.inputs.config import Config, build_config, load_config
@@ -104,6 +106,9 @@ class _Inspection:
         scorer = load_scorer(self.project, scorer_id)
         if scorer.skips_missing:
             self._skipping.add(scorer.dataset_id)
+        for comparison in scorer.comparisons:
+            with self.checking():
+                choose_pair(self.project, scorer, comparison)
         if isinstance(scorer, CodeScorer):
             load_metric(scorer, load_judging_set(self.project, scorer, config, scorer.reference_id).items)
         elif isinstance(scorer, JudgeScorer):
@@ -111,6 +116,8 @@ class _Inspection:
                 plan_pass(scorer, load_judging_set(self.project, scorer, config))
             with self.checking():
                 load_sheets(self.project, scorer)
+            with self.checking():
+                read_explanations(self.project, scorer_id)
             for judge in scorer.judges:
                 with self.checking():
                     config.provider(judge.provider, scorer.path)

@@ -18,7 +18,7 @@ from rejudge.inputs.project import Project
 from rejudge.workflow import publishing
 from rejudge.workflow.index import write_index
 from rejudge.workflow.job import Job
-from rejudge.workflow.stages import Stages, remove_old_stages
+from rejudge.workflow.stages import SUMMARY_CODE, Stages, hash_code, remove_old_stages
 
 
 def freeze_set(job: Job, manifest: Path) -> None:
@@ -58,6 +58,7 @@ def summarise(job: Job, table: Path, summary: Path, files: Path) -> None:
     build = job.open_build(summary)
     found = build.summarise(Judgements.load(table))
     origin = {"summary_id": build.summary_id, "selection": build.selection, "facts": build.facts}
+    origin["code"] = hash_code(SUMMARY_CODE)
     parts = {"results": {**found.results, "origin.json": dump_json(origin)}, "data": found.data}
     named = {f"{part}/{name}": content for part, contents in parts.items() for name, content in contents.items()}
     write_folder(files, named | {"message.txt": found.message})

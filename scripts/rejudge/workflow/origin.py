@@ -21,6 +21,7 @@ class Origin:
     summary_id: str
     selection: Document
     facts: Document
+    code: str
 
 
 def read_origin(results: Path) -> Origin | None:
