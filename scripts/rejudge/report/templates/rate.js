@@ -80,7 +80,7 @@ function undo() {
 }
 
 function writeRemark() {
-  find("remark").hidden = false;
+  find("remark").hidden = find("controls").disabled = false;
   find("remark").focus();
 }
 
@@ -89,6 +89,7 @@ const once = (act) => (event) => {
   if (event.detail > 1) return;
   act();
   if (!event.detail) return; // a key pressed the button
+  find("work").focus({ preventScroll: true }); // a disabled button would swallow the next keys
   find("controls").disabled = true;
   setTimeout(() => (find("controls").disabled = false), DOUBLE_CLICK_MS);
 };
