@@ -12,7 +12,7 @@ from rejudge.report.headline import state_finding
 from rejudge.report.index import render_index
 from support.browsers import aside
 from support.server import answer, read_quality
-from support.study import quality
+from support.study import RUBRIC, quality
 
 MARKUP = "</script><img src=x onerror=\"document.title='run'\"><!-- {{ 7*7 }} <the data>"
 FORMULA = "=1+1|$x_2$ 50% & \\input{a} עברית"
@@ -264,3 +264,18 @@ def test_a_comparison_leads_with_its_finding_and_shows_no_other_interval(graded,
     allowed = {f"{part['ci'][0]:.3f} to {part['ci'][1]:.3f}" for part in parts}
     assert set(re.findall(r"-?\d\.\d{3} to -?\d\.\d{3}", page.text_content("main"))) == allowed
     assert page.inner_text("#view h1").startswith("Worse")
+
+
+def test_every_view_opens_on_awkward_results(empty, page):
+    empty.dataset(items=1, arms=["__proto__"], name="one")
+    empty.scorer("lone", dataset_id="one", task={"rubric": RUBRIC}, protocol={"outputs_per_call": 1})
+    empty.dataset(items=40, arms="abcd")
+    empty.scorer("sparse", "pairwise", protocol={"pair_fraction": 0.5, "judges_per_item": 1})
+    empty.scorer("pick", "pick")
+    aside(empty.build)
+    for name, words in (("lone", "no interval"), ("sparse", "Strength"), ("pick", "neither was picked")):
+        page.goto((empty.root / f"data/runs-judged/{name}/report.html").as_uri())
+        assert words in page.inner_text("main")
+        for address in ("#compare?b=a", "#items?arm=__proto__", "#item?id=i000", "#call?item=i000&n=0", "#ranking"):
+            go(page, address)
+            assert not re.search(r"undefined|NaN|null|None|\[object", page.inner_text("main"))

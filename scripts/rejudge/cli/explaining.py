@@ -85,7 +85,7 @@ def _choose_subject(arguments: Namespace, scorer: JudgeScorer, judgements: Judge
         raise InputError(f"--below is {arguments.below}. Give a score, such as {find_default_bar(judgements):g}.")
     if judgements.rows["reason"].is_null().all():
         raise InputError(
-            f"{scorer.path}: its judges gave no reasons, so there is nothing to explain from. Set `reasons: true` under "
+            f"{scorer.path}: its judges gave no reasons to explain from. Set `reasons: true` under "
             "`task`, and build again. That is a new question: preview its cost with `rejudge judge-score -n`."
         )
     if arguments.against is not None:

@@ -19,6 +19,7 @@ from rejudge.inputs.config import Config
 from rejudge.inputs.dataset import Item
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import Judge, Protocol
+from rejudge.keyset import KeySet
 from rejudge.modes.base import Mode
 from rejudge.plan.judging_set import JudgingSet
 from rejudge.plan.passes import MAIN, Pass
@@ -49,7 +50,7 @@ class Explainer:
         answer = read_answer(ledger.store, request).answer if request.key in ledger.store else None
         sorting = self._plan_sorting([Kind(*kind) for kind in answer.reasons] if answer else _STAND_INS)
         steps = {"propose kinds": proposal, "sort outputs": sorting}
-        previews = [(name, preview_pass(plan, self.config, ledger, set())) for name, plan in steps.items()]
+        previews = [(name, preview_pass(plan, self.config, ledger, KeySet())) for name, plan in steps.items()]
         if not answer:
             previews[1][1].notes.append(f"the kinds are not known yet, so this row supposes {MOST_KINDS} of them.")
         return format_previews(previews, self.config, sum(ledger.in_batches.values()))
@@ -88,7 +89,7 @@ class Explainer:
         return Pass(scorer, judging_set, Question(mode), lambda item: {MAIN: [tuple(range(width))]})
 
     def _ask(self, step: str, plan: Pass) -> list[Reading]:
-        preview = preview_pass(plan, self.config, self._open_ledger(), set())
+        preview = preview_pass(plan, self.config, self._open_ledger(), KeySet())
         if preview.missing:
             raise StoreError(f"`no_calls` is set, and replies are missing to {step}. Fetch them from git, or buy them.")
         if not self.config.no_calls and (count := _count_missing(preview)):

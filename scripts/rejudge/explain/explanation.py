@@ -107,7 +107,7 @@ def _read(path: Path) -> Explanation:
         check_stored(document, "explanation", path, document.pop("hash", ""))
     except InputError as error:
         raise InputError(f"{error} Or delete it: `rejudge explain` writes it again from stored replies.") from None
-    parts = {
+    parts: Document = {
         "subject": Subject(**document["subject"]),
         "kinds": [Kind(**kind) for kind in document["kinds"]],
         "assignments": [Assignment(**one) for one in document["assignments"]],

@@ -10,8 +10,8 @@ from rejudge.display import format_number
 from rejudge.explain.explanation import Explanation
 from rejudge.inputs.documents import Document
 from rejudge.plan.passes import Pass
-from rejudge.report.headline import count, join_names, list_contenders, state_correction
-from rejudge.report.html import link_to
+from rejudge.report.headline import count, join_names, list_contenders, mark_names, state_correction
+from rejudge.report.html import link_to, mark_name
 from rejudge.results.meanings import describe_scope
 
 _MOST_STEPS = 3
@@ -39,7 +39,7 @@ def describe_method(plan: Pass) -> str:
 
 
 def state_subject(summary: Document, plan: Pass) -> str:
-    models = join_names([j.name if j.name == j.model else f"{j.name} ({j.model})" for j in plan.judges])
+    models = join_names([mark_name(j.name) + f" ({j.model})" * (j.name != j.model) for j in plan.judges])
     judges = f"The judge, {models}," if len(plan.judges) == 1 else f"Each of the judges, {models},"
     tries = ", with several tries of an item" if any(plan.judging_set.samples) else ""
     sentences = [
@@ -65,13 +65,15 @@ def state_trust(summary: Document, plan: Pass) -> str:
         sentences = ["Not at all. A fake judge only counts words, to show how the tool works."]
     elif refused := validation["refused"]:
         sentences = [
-            f"Not yet. {join_names(refused)} {'has' if len(refused) == 1 else 'have'} not passed the check against "
-            "labels that are known to be right, so the ranking is only the judges' opinion."
+            f"Not yet. {mark_names(refused)} {'has' if len(refused) == 1 else 'have'} not passed the check against "
+            "labels that are known to be right, so the result is only the judges' opinion."
         ]
     else:
         runs = validation["runs"]
         first = next(iter(runs.values()))
-        reached = join_names([f"{name} reached {format_number(run['value'], 2)}" for name, run in runs.items()])
+        reached = join_names(
+            [f"{mark_name(name)} reached {format_number(run['value'], 2)}" for name, run in runs.items()]
+        )
         chance = f"about {format_number(first['chance'], 2)}" if first["chance"] else "0"
         ceiling = "" if first["ceiling"] is None else f", and one rater against the others {first['ceiling']:.2f}"
         sentences = [
@@ -79,9 +81,12 @@ def state_trust(summary: Document, plan: Pass) -> str:
             f"{first['dataset_id']}. On a scale where full agreement is 1, {reached}; guessing gets {chance}{ceiling}."
         ]
     if swayed := [name for name, found in summary["controls"]["position"].items() if found["fails"]]:
-        sentences.append(f"The order in which outputs are shown sways {join_names(swayed)}.")
+        sentences.append(f"The order in which outputs are shown sways {mark_names(swayed)}.")
+    leader = next(iter(summary["arms"]))
+    if kin := [name for name, found in summary["controls"]["self_family"].items() if leader in found["arms"]]:
+        sentences.append(f"{mark_name(leader)} is of the same model family as {mark_names(kin)}, which may favour it.")
     if audit:
-        verdicts = join_names([f"{name}: {found['verdict']}" for name, found in audit["judges"].items()])
+        verdicts = join_names([f"{mark_name(name)}: {found['verdict']}" for name, found in audit["judges"].items()])
         sentences += [
             f"People also rated {audit['items']:,} of these very items ({verdicts}).",
             state_correction(summary),
@@ -103,11 +108,7 @@ def _suggest(summary: Document, plan: Pass, explanations: Sequence[Explanation],
     """The most pressing first."""
     scorer, arms = f"--scorer {plan.scorer.scorer_id}", list(summary["arms"])
     if summary["validation"]["refused"]:
-        first = (
-            "Put real models in the fake judges' place, and check"
-            if _is_fake(plan)
-            else "Before you rely on this, check"
-        )
+        first = "Use real models, and check" if _is_fake(plan) else "Before you rely on this, check"
         yield Step(f"{first} the judges against labels:", f"rejudge calibrate {scorer} --write")
     if any(found["verdict"] == DOES_NOT_HOLD for found in summary.get("audit", {}).get("judges", {}).values()):
         yield Step("People disagree with a judge. Go by the corrected ranking, or replace that judge", link="#audit")
@@ -118,14 +119,17 @@ def _suggest(summary: Document, plan: Pass, explanations: Sequence[Explanation],
         return
     if len(arms) > 1:
         yield Step(
-            f"Read the items on which {arms[0]} and {arms[1]} differ most",
+            f"Read the items on which {mark_names(arms[:2])} differ most",
             link=link_to("compare", a=arms[0], b=arms[1]),
         )
     if len(list_contenders(summary["arms"])) > 1:
         yield Step("To break the tie, add items: only the new ones are paid for. Or choose by cost and speed.")
     if explanations:
-        yield Step(f"See the kinds of failure behind the low scores of {explanations[0].subject.arm}", link="#failures")
+        yield Step(
+            f"See the kinds of failure behind the low scores of {mark_name(explanations[0].subject.arm)}",
+            link="#failures",
+        )
     if not summary["validation"]["refused"] and "audit" not in summary:
         yield Step("Have people rate a sample of these outputs:", f"rejudge audit {scorer} --items 30")
     if has_reasons and not explanations:
-        yield Step(f"Find out how {arms[-1]} fails:", f"rejudge explain {shlex.quote(arms[-1])} {scorer}")
+        yield Step(f"Find out how {mark_name(arms[-1])} fails:", f"rejudge explain {shlex.quote(arms[-1])} {scorer}")

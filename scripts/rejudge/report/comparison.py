@@ -34,12 +34,13 @@ def state_decision(summary: Document) -> Finding:
     return Finding(headline[0].upper() + headline[1:], size, " ".join([answer, *caveats]))
 
 
-def list_differences(found: Document, labels: Mapping[str, str]) -> Differences:
+def list_differences(summary: Document, labels: Mapping[str, str]) -> Differences:
     """`labels` has those of the dimensions or criteria that are worth a row."""
+    found = summary["comparison"]
     parts = [(label, found["by_dimension"][name]) for name, label in labels.items()]
     parts += [(f"tag: {tag}", part) for tag, part in found["by_tag"].items()]
     parts.sort(key=lambda entry: entry[1]["difference"] or 0)
-    rows = [("Everything", found["difference"], found["ci"], found["items"]["used"])]
+    rows = [("Everything", found["difference"], found["ci"], summary["pairs"][0]["n"])]
     rows += [(label, part["difference"], part["ci"], part["n"]) for label, part in parts]
     ends = [value for _, difference, ci, _ in rows for value in (difference, *ci)]
     return Differences(rows, Axis.around([*ends, 0, -(found["margin"] or 0)]))

@@ -28,11 +28,19 @@ def link_to(view: str, **settings: str | None) -> str:
     return f"#{view}?{urlencode({key: value for key, value in settings.items() if value is not None})}"
 
 
-def _mark_code(text: str) -> str:
-    """A message's `names`, as code."""
+def mark_name(name: str) -> str:
+    """For the filter `prose`. Unmarked, a system that is called "lead" or "a" would read as part of the sentence."""
+    return f"\N{FIRST STRONG ISOLATE}{name}\N{POP DIRECTIONAL ISOLATE}"
+
+
+def _format_prose(text: str) -> str:
+    """Escape a sentence, and set off its marked names and its `code`."""
     from markupsafe import Markup, escape
 
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+    def set_off(found: re.Match[str]) -> str:
+        return f'<bdi class="name">{found[1]}</bdi>' if found[1] else f"<code>{found[2]}</code>"
+
+    return Markup(re.sub(f"{mark_name('(.+?)')}|`([^`]+)`", set_off, str(escape(text)), flags=re.DOTALL))
 
 
 def _open_cache() -> "jinja2.BytecodeCache | None":
@@ -66,7 +74,7 @@ def render_page(name: str, data: str, **context: object) -> str:
         "interval": format_interval,
         "ranks": lambda rank: format_rank(rank).replace("-", "\N{EN DASH}"),  # a spreadsheet reads 1-3 as a date
         "usd": format_usd,
-        "code": _mark_code,
+        "prose": _format_prose,
         "count": "{:,}".format,
         "percent": lambda share: "-" if share is None else f"{share:.0%}",
     }

@@ -6,7 +6,7 @@ function writeCsv(rows) {
   const quote = (cell) => `"${(/^\s*[=+\-@]/.test(cell) && !isNumber(cell) ? `'${cell}` : cell).replaceAll('"', '""')}"`;
   const split = rows[0].indexOf("95% interval"); // a spreadsheet wants the ends apart
   const widen = (row, n) => (split < 0 ? row : row.toSpliced(split, 1, ...(n ? [...row[split].split(" to "), ""].slice(0, 2) : ["95% low", "95% high"])));
-  const lines = rows.map((row, n) => [...widen(row, n), n ? data.status : "Status"].map((cell) => quote(cell === "-" ? "" : cell)).join(","));
+  const lines = rows.map((row, n) => [...widen(row, n), n ? statusWords : "Status"].map((cell) => quote(cell === "-" ? "" : cell)).join(","));
   return `\ufeff${lines.join("\r\n")}\r\n`; // without the mark, Excel takes UTF-8 for another encoding
 }
 
@@ -53,7 +53,7 @@ function makeExports(region) {
   const name = () => region.ariaLabel;
   const formats = [["CSV", "csv", writeCsv], ["Markdown", "md", writeMarkdown], ["LaTeX", "tex", writeLatex]];
   const buttons = formats.map(([text, extension, write]) =>
-    makeDownload(text, name, extension, () => write(readTable(region.querySelector("table")), `${name()} (${data.scorer}, ${data.status})`)),
+    makeDownload(text, name, extension, () => write(readTable(region.querySelector("table")), `${name()} (${data.scorer}, ${statusWords})`)),
   );
   return make("div", { className: "exports" }, "Download", ...buttons);
 }

@@ -16,7 +16,7 @@ function drawFigure({ title, measure, ticks, rows }) {
   const findWidth = (texts) => Math.ceil(1.1 * Math.max(0, ...texts.map((text) => ruler.measureText(text).width)));
   const left = 28 + findWidth(rows.map(([name]) => name));
   const bottom = TOP + ROW * rows.length;
-  const about = `${data.scorer}, ${data.status}`;
+  const about = `${data.scorer}, ${statusWords}`;
   const [width, height] = [Math.max(left + PLOT + 190, 24 + findWidth([title, about])), bottom + 48];
   const at = (value) => (left + PLOT * findShare(ticks, value)).toFixed(1);
   const write = (x, y, text, fill = INK, anchor = "start") => drawElement("text", { x, y, fill, "text-anchor": anchor }, text);

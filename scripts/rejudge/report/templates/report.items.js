@@ -32,7 +32,7 @@ function showItems(settings) {
   const found = data.items.filter((item) => (!kind || ofKind.has(item.id)) && (!settings.tag || item.tags.includes(settings.tag)) && (!words || holdsWords(item, words)));
   const key = (item) => (settings.sort === "contested" ? negate(item.spread) : settings.sort === "high" ? negate(score(item)) : score(item));
   const sorted = settings.sort === "id" ? found.sort((one, other) => compareNames(one.id, other.id)) : sortBy(found, key);
-  const heading = kind ? `${kind.arm}: ${kind.name}` : arm < 0 ? "Items" : `Items, as ${arms[arm]} did on them`;
+  const heading = kind ? `${kind.arm}: ${kind.name}` : arm < 0 ? "Items" : `How ${arms[arm]} did on each item`;
   const about = kind && note(`A model-labelled kind of failure. ${kind.description} `, makeLink("items", { arm: kind.arm }, "See all items."));
   const count = make("p", { className: "note", role: "status", id: "count" }, `${formatCount(sorted.length)} of ${countOf(data.items.length, "item")}.`);
   const listed = kind ? listInFull(sorted, settings, [kind.arm, kind.against]) : listInTable(sorted, settings, arm);
@@ -49,11 +49,12 @@ function listInFull(items, settings, names) {
 }
 
 function listInTable(items, settings, arm) {
+  const linkItem = (item, text) => makeLink("item", { id: item.id, arm: arms[arm] }, text);
   const columns = [
-    ["Item", "left", (item) => makeLink("item", { id: item.id, arm: arms[arm] }, isolate(item.id))],
+    ["Item", "left", (item) => linkItem(item, isolate(item.id))],
     ["Source", "prose quiet", (item) => isolate(excerpt(item.source))],
     arm >= 0 && ["Output", "prose optional", (item) => isolate(excerpt(item.texts[item.outputs[listColumns(item, arm)[0]]] ?? ""))],
-    arm >= 0 && [`Its ${measure}`, "", (item) => formatNumber(item.scores[arm], 2)],
+    arm >= 0 && [`Its ${measure}`, "", (item) => linkItem(item, formatNumber(item.scores[arm], 2))],
     ["Mean of all systems", arm < 0 ? "" : "optional quiet", (item) => formatNumber(findMeanScore(item), 2)],
     judges.length > 1 && ["Judges differ by", "optional quiet", (item) => formatNumber(item.spread, 2)],
   ].filter(Boolean);
