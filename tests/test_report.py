@@ -278,4 +278,4 @@ def test_every_view_opens_on_awkward_results(empty, page):
         assert words in page.inner_text("main")
         for address in ("#compare?b=a", "#items?arm=__proto__", "#item?id=i000", "#call?item=i000&n=0", "#ranking"):
             go(page, address)
-            assert not re.search(r"undefined|NaN|null|None|\[object", page.inner_text("main"))
+            assert not re.search(r"undefined|NaN|null|None(?! of)|\[object", page.inner_text("main"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from rejudge.audit.findings import DOES_NOT_HOLD
+from rejudge.audit.holding import DOES_NOT_HOLD
 from rejudge.display import format_number
 from rejudge.explain.explanation import Explanation
 from rejudge.inputs.documents import Document

@@ -79,7 +79,8 @@ def _describe_gap(summary: Document, arm: str, others: list[str]) -> str:
 def _state_lead(summary: Document, best: str) -> str:
     gap = _describe_gap(summary, best, list(summary["arms"]))
     if summary["arms"][best]["rank"][1] > 1:
-        return f"Mostly. {mark_name(best)} is not shown to beat each of the others, but each is beaten by one.{gap}"
+        indirect = "is not shown to beat every other system, but it is the only one that nothing beats"
+        return f"Mostly. {mark_name(best)} {indirect}.{gap}"
     lead = "is ahead of every other system by more than the choice of items can explain"
     return f"Yes, in these judges' scores. {mark_name(best)} {lead}.{gap}"
 
