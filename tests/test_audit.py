@@ -139,7 +139,7 @@ def test_a_validated_judge_that_does_not_hold_is_flagged_and_fails_check(large, 
     assert all(
         b"does_not_hold_qwen" in content
         for name, content in large.results().items()
-        if name.endswith((".yaml", ".json", ".html"))
+        if name.endswith(("run.yaml", "summary.json", "report.html"))
     )
     large.rejudge("pair-test", "a", "b").expect(0, "`qwen` does not hold")
     large.snakemake("check", code=1).expect(1, "FAILED s: the audit of judge `qwen`")

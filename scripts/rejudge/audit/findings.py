@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from rejudge.audit.correction import Corrected, People, correct_arms, gather_people
-from rejudge.audit.holding import DOES_NOT_HOLD as DOES_NOT_HOLD
 from rejudge.audit.holding import decide
 from rejudge.audit.raters import RaterAgreement, measure_raters
 from rejudge.audit.ratings import Audit
