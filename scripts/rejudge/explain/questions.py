@@ -1,5 +1,6 @@
 """The two questions of an explanation. Stored replies are addressed by this text, so a change makes users pay again."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -67,10 +68,10 @@ class Proposal(Checklist):
         return Answer((), tuple(kinds.values()))
 
     def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
-        """The commonest sentences, as they stand."""
-        counted = Counter(sentence for text in shown for sentence in _split_sentences(text))
-        common = [sentence for sentence, _ in counted.most_common(MOST_KINDS)] or ["No reason"]
-        return {"kinds": [{"name": sentence.rstrip("."), "description": sentence} for sentence in common]}
+        """The commonest clauses."""
+        counted = Counter(clause for text in shown for clause in _list_clauses(text))
+        common = [clause for clause, _ in counted.most_common(MOST_KINDS)] or ["No reason"]
+        return {"kinds": [{"name": clause, "description": _invent_description(clause)} for clause in common]}
 
 
 class Sorting(Checklist):
@@ -104,9 +105,16 @@ class Sorting(Checklist):
         return Answer((tuple(float(number in chosen) for number in range(1, size + 1)),))
 
     def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
-        return {"kinds": [number for number, kind in enumerate(self._kinds, 1) if kind.description in shown[0]]}
+        found = {_invent_description(clause) for clause in _list_clauses(shown[0])}
+        return {"kinds": [number for number, kind in enumerate(self._kinds, 1) if kind.description in found]}
 
 
-def _split_sentences(text: str) -> list[str]:
-    lines = [line.removeprefix("- ").rpartition(") ")[2] for line in text.splitlines()]
-    return [sentence for line in lines for sentence in line.replace(". ", ".\n").splitlines() if sentence.strip()]
+def _list_clauses(text: str) -> list[str]:
+    """For a simulated judge, which can only match words: each clause once, without its numbers and asides."""
+    plain = re.sub(r"\d+", "N", re.sub(r"\(.*?\)|^- ", "", text, flags=re.MULTILINE))
+    clauses = (clause.strip() for clause in re.split(r"[.:;,\n](?: and)?", plain))
+    return list(dict.fromkeys(clause for clause in clauses if clause.count(" ") > 1))
+
+
+def _invent_description(clause: str) -> str:
+    return f'A simulated judge found these words in the reasons: "{clause}".'

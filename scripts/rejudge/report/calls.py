@@ -11,6 +11,7 @@ from rejudge.plan.passes import MAIN, NOISE, POSITION
 from rejudge.score.judgements import Judgements
 
 CHECKS = (MAIN, POSITION, NOISE)
+_quote = json.JSONEncoder(ensure_ascii=False).encode
 _CALL = ("item_id", "call", "judge")
 
 
@@ -72,7 +73,7 @@ def _locate(reasons: Sequence[str | None], reply: str) -> list[object] | None:
     located: dict[str | None, object] = {None: None}
     for reason in filter(None, reasons):
         if reason not in located:
-            located[reason] = _find_span(json.dumps(reason, ensure_ascii=False), reply) or reason
+            located[reason] = _find_span(_quote(reason), reply) or reason
     return [located[reason or None] for reason in reasons]
 
 
@@ -80,5 +81,7 @@ def _find_span(quoted: str, reply: str) -> list[int] | None:
     """In UTF-16 units, as JavaScript counts."""
     if (start := reply.find(quoted)) < 0:
         return None
+    if reply.isascii():
+        return [start, start + len(quoted)]
     before, within = (len(text.encode("utf-16-le", "surrogatepass")) // 2 for text in (reply[:start], quoted))
     return [before, before + within]

@@ -47,7 +47,7 @@ def state_finding(summary: Document) -> Finding:
     figure = describe_estimate(found["mean"], found["ci"])
     if len(arms) == 1:
         return Finding(
-            f"{best} scores {format_number(found['mean'], 2)}",
+            f"{best} scores {format_number(found['mean'])}",
             f"{mark_name(best)} has a mean {measure} of {figure}.",
             "",
         )

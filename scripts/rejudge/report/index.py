@@ -7,7 +7,7 @@ from rejudge.report.axis import Axis
 from rejudge.report.headline import name_measure, state_finding
 from rejudge.report.html import render_page
 
-_ARMS_SHOWN = 5
+_ARMS_SHOWN = 8
 
 
 def render_index(summaries: Mapping[str, Document]) -> str:

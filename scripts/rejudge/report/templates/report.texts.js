@@ -15,29 +15,46 @@ function showParagraphs(text) {
   return text.trim() ? shown.filter(Boolean) : [showText("")];
 }
 
-function showWhole(text) {
-  const showTurn = ([heading, said]) => {
-    const role = /tool|function/i.test(heading) ? "tool" : /assistant/i.test(heading) ? "assistant" : "";
-    return make("div", { className: `turn ${role}` }, make("p", { className: "label" }, heading), ...showParagraphs(said));
-  };
-  return splitTranscript(text)?.map(showTurn) ?? showParagraphs(text);
-}
-
-// Laying out a very long text takes seconds, and buries what stands after it.
-function showLong(text, most) {
-  if (text.length <= 1.25 * most) return make("div", {}, ...showWhole(text));
-  const button = make("button", { className: "plain" }, `Show all ${countOf(text.length, "character")}`);
-  const shown = make("div", { tabIndex: -1 }, ...showWhole(`${text.slice(0, most).toWellFormed()} […]`), button);
+// `before` and `after` stand around a button, which puts all that `listAll` gives in their place.
+function abridge(before, label, after, listAll) {
+  const button = make("button", { className: "plain" }, label);
+  const shown = make("div", { tabIndex: -1 }, ...before, button, ...after);
   button.addEventListener("click", () => {
-    shown.replaceChildren(...showWhole(text));
+    shown.replaceChildren(...listAll());
     shown.focus({ preventScroll: true });
   });
   return shown;
 }
 
+// Laying out a very long text takes seconds, and buries what stands after it.
+function showPlain(text, most) {
+  if (text.length <= 1.25 * most) return make("div", {}, ...showParagraphs(text));
+  const start = showParagraphs(`${text.slice(0, most).toWellFormed()} […]`);
+  return abridge(start, `Show all ${countOf(text.length, "character")}`, [], () => showParagraphs(text));
+}
+
+// An agent's instructions are long and the same everywhere, and how it ended matters most.
+function showTranscript(turns, most) {
+  const showTurn = ([heading, said]) => {
+    const role = [/system|developer/, /tool/, /assistant/].findIndex((pattern) => pattern.test(heading));
+    const className = `turn ${["system", "tool", "assistant"][role] ?? ""}`;
+    return make("div", { className }, make("p", { className: "label" }, heading), showPlain(said, role ? 500 : 120));
+  };
+  const last = Math.ceil(most / 500);
+  if (turns.length <= last + 3) return make("div", {}, ...turns.map(showTurn));
+  const label = `Show the ${countOf(turns.length - last - 2, "part")} in between`;
+  return abridge(turns.slice(0, 2).map(showTurn), label, turns.slice(-last).map(showTurn), () => turns.map(showTurn));
+}
+
+// `most` is about how many characters are shown at first.
+function showLong(text, most) {
+  const turns = splitTranscript(text);
+  return turns ? showTranscript(turns, most) : showPlain(text, most);
+}
+
 const showPart = (label, text, most) => [make("p", { className: "label" }, label), showLong(text, most)];
 
 function excerpt(text) {
-  const said = flatten((splitTranscript(text.slice(0, 5000))?.find(([heading]) => !/system/i.test(heading))?.[1] ?? text).slice(0, 400));
-  return said.length > 140 ? `${said.slice(0, 140).toWellFormed()}…` : said;
+  const said = flatten((splitTranscript(text)?.at(-1)?.[1] ?? text).slice(0, 400));
+  return said.length > 110 ? `${said.slice(0, 110).toWellFormed()}…` : said;
 }
