@@ -130,7 +130,7 @@ def time_opening(report):
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         started = time.monotonic()
         page.goto(report.as_uri())
-        page.wait_for_selector("#list details")
+        page.wait_for_selector("#figure .exports")
         show("  opening it in Chromium", time.monotonic() - started, "s", 2)
 
 

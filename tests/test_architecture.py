@@ -8,7 +8,7 @@ from support.study import ROOT, Study
 
 
 def test_a_folder_imports_only_those_before_it():
-    order = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/architecture.md").read_text(), re.M)
+    order = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/architecture.md").read_text().split("## The code")[1], re.M)
     package = ROOT / "scripts/rejudge"
     assert sorted(order) == sorted(path.parent.name for path in package.glob("*/__init__.py"))
     for place, folder in enumerate(order):
