@@ -1,6 +1,7 @@
 """report.html in headless Chromium."""
 
 import csv
+import html
 import io
 import json
 import re
@@ -232,6 +233,21 @@ def test_labels_by_construction_are_never_called_people_s(study):
     text = (study.root / "data/runs-judged/s/report.html").read_text().partition("<body")[2].partition("<script")[0]
     assert "labels by construction" in text and "attempt 1" in text and "unvalidated" not in text
     assert not re.search("people's|with people|by people|human", text, re.I)
+
+
+def test_an_audit_s_remarks_raters_and_withheld_figures_are_shown(study):
+    study.build()
+    study.rejudge("audit", "--scorer", "s", "--items", "4")
+    for rater in ("ann", "bo"):
+        study.fill_sheet(
+            rater, lambda row: {"quality": read_quality(str(row)), "remark": MARKUP * ("i001" in str(row))}
+        )
+    study.build()
+    audit, text = study.summary()["audit"], (study.root / "data/runs-judged/s/report.html").read_text()
+    shown = html.unescape(re.sub("<[^>]*>", "", text.partition('id="audit"')[2].partition("</section>")[0]))
+    assert audit["remarks"] and shown.count(MARKUP) == len(audit["remarks"]) and "#item?id=i001" in text
+    assert audit["withheld"] and all(why.replace("`", "") in shown for why in audit["why_withheld"].values())
+    assert all(words in shown for words in ("ann", "bo", "Each agrees with the others at 1.000"))
 
 
 def test_the_index_leads_to_each_report(study, page):

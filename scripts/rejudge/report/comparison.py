@@ -30,6 +30,8 @@ def state_decision(summary: Document) -> Finding:
     found = summary["comparison"]
     size, *caveats = wording.state_evidence(summary | {"primary": f"mean {name_measure(summary)}"})
     answer = _ANSWERS[found["finding"]].format(margin=format_number(found["margin"]).rstrip("0").rstrip("."))
+    if None in found["ci"]:
+        answer = "That cannot be told: too few items, or groups of items, have a score for both."
     headline = wording.state_finding(found)
     return Finding(headline[0].upper() + headline[1:], size, " ".join([answer, *caveats]))
 

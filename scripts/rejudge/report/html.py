@@ -50,7 +50,8 @@ def _open_cache() -> "jinja2.BytecodeCache | None":
     with suppress(OSError):
         (folder := _TEMPLATES / "__pycache__").mkdir(exist_ok=True)
         if os.access(folder, os.W_OK):
-            return jinja2.FileSystemBytecodeCache(str(folder))
+            settings = sha256(Path(__file__).read_bytes()).hexdigest()[:8]  # Jinja notices only a template's changes
+            return jinja2.FileSystemBytecodeCache(str(folder), f"{settings}-%s.cache")
     return None
 
 

@@ -28,8 +28,12 @@ const makeLink = (view, settings, ...children) => make("a", { href: linkTo(view,
 // A labelled control that keeps its value in the address. Without `options` it is a search box.
 function makeSetting(label, name, value, options) {
   const listOption = ([key, text]) =>
-    Array.isArray(text) ? make("optgroup", { label: key }, ...text.map(listOption)) : make("option", { value: key }, text);
-  const control = options ? make("select", { name }, ...options.map(listOption)) : make("input", { name, type: "search" });
+    Array.isArray(text)
+      ? make("optgroup", { label: key }, ...text.map(listOption))
+      : make("option", { value: key }, text);
+  const control = options
+    ? make("select", { name }, ...options.map(listOption))
+    : make("input", { name, type: "search" });
   control.value = value ?? "";
   if (options && control.selectedIndex < 0) control.selectedIndex = 0;
   control.setAttribute("aria-label", label);
@@ -66,7 +70,11 @@ function noteLeftOut() {
   const leftOut = data.itemCount - data.items.length;
   if (!leftOut) return "";
   return note(
-    make("strong", {}, `To keep this file small, ${formatCount(leftOut)} of the ${countOf(data.itemCount, "item")} are left out here`),
+    make(
+      "strong",
+      {},
+      `To keep this file small, ${formatCount(leftOut)} of the ${countOf(data.itemCount, "item")} are left out here`,
+    ),
     ", though not from any figure. Those that explain the findings are kept. ",
     make("code", {}, `rejudge inspect --scorer ${data.scorer} ITEM`),
     " shows any item.",
@@ -79,18 +87,36 @@ const findShare = (ticks, value) => Math.min(Math.max((value - ticks[0]) / (tick
 function makePlot(ticks, value, ci, rules = ticks) {
   const at = (place) => `${(100 * findShare(ticks, place)).toFixed(2)}%`;
   const marks = rules.map((tick) => make("i", { className: "rule", style: `left:${at(tick)}` }));
-  if (!ci.includes(null)) marks.push(make("i", { className: "span", style: `left:${at(ci[0])};right:calc(100% - ${at(ci[1])})` }));
+  if (!ci.includes(null))
+    marks.push(make("i", { className: "span", style: `left:${at(ci[0])};right:calc(100% - ${at(ci[1])})` }));
   if (value !== null) marks.push(make("i", { className: "dot", style: `left:${at(value)}` }));
-  return make("div", { className: "plot", role: "img", ariaLabel: `${formatNumber(value)}, 95% interval ${formatInterval(ci)}` }, ...marks);
+  return make(
+    "div",
+    { className: "plot", role: "img", ariaLabel: `${formatNumber(value)}, 95% interval ${formatInterval(ci)}` },
+    ...marks,
+  );
 }
 
 // `headers` are [text, class]; a row's cells take their column's class, and the first names the row.
 function makeTable(label, headers, rows) {
-  const head = make("tr", {}, ...headers.map(([text, className = ""]) => make("th", { className: className.replace("prose", "left") }, text)));
-  const table = make("table", {}, make("thead", {}, head), make("tbody", {}, ...rows.map((row) => makeRow(headers, row))));
+  const head = make(
+    "tr",
+    {},
+    ...headers.map(([text, className = ""]) => make("th", { className: className.replace("prose", "left") }, text)),
+  );
+  const table = make(
+    "table",
+    {},
+    make("thead", {}, head),
+    make("tbody", {}, ...rows.map((row) => makeRow(headers, row))),
+  );
   const region = make("div", { className: "scroll", role: "region", ariaLabel: label, tabIndex: 0 }, table);
   return make("div", { className: "card" }, region, makeExports(region));
 }
 
 const makeRow = (headers, cells) =>
-  make("tr", {}, ...cells.map((cell, n) => make(n ? "td" : "th", n ? { className: headers[n][1] ?? "" } : { scope: "row" }, cell)));
+  make(
+    "tr",
+    {},
+    ...cells.map((cell, n) => make(n ? "td" : "th", n ? { className: headers[n][1] ?? "" } : { scope: "row" }, cell)),
+  );

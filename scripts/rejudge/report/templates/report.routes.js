@@ -15,11 +15,17 @@ function changeAddress(changes) {
 // With `stay`, only a setting has changed, and the reader's place and focus are kept.
 function route(stay = false) {
   const [view, settings] = readAddress();
-  const show = new Map([["compare", showComparison], ["items", showItems], ["item", showItem], ["call", showCall]]).get(view);
+  const show = new Map([
+    ["compare", showComparison],
+    ["items", showItems],
+    ["item", showItem],
+    ["call", showCall],
+  ]).get(view);
   find("overview").hidden = Boolean(show);
   find("view").hidden = !show;
   if (show) fillView(show(settings), stay);
-  else if (!data.decision && (view === "ranking" || !find("ranking-settings").hasChildNodes())) showRanking(view === "ranking" ? settings : {}, stay);
+  else if (!data.decision && (view === "ranking" || !find("ranking-settings").hasChildNodes()))
+    showRanking(view === "ranking" ? settings : {}, stay);
   const heading = (show ? find("view") : (find(view) ?? find("summary"))).querySelector("h1, h2") ?? find("about");
   document.title = show ? `${pageTitle} · ${heading.textContent}` : pageTitle;
   const current = linkTo(view === "item" || view === "call" ? "items" : view);
@@ -51,8 +57,9 @@ function changeSetting({ target }) {
   const settings = target.closest(".settings");
   if (!settings) return;
   const values = Object.fromEntries([...settings.querySelectorAll("[name]")].map(({ name, value }) => [name, value]));
-  const address = settings.id === "ranking-settings" ? linkTo("ranking", values) : changeAddress({ ...values, show: null });
-  const isTyping = target.type === "search" && readAddress()[1][target.name];  // one step back undoes a whole search
+  const address =
+    settings.id === "ranking-settings" ? linkTo("ranking", values) : changeAddress({ ...values, show: null });
+  const isTyping = target.type === "search" && readAddress()[1][target.name]; // one step back undoes a whole search
   rememberPlace();
   history[isTyping ? "replaceState" : "pushState"]({ scrolled: scrollY }, "", address);
   route(true);
@@ -65,12 +72,14 @@ function steerByArrows(table) {
   const links = [...table.querySelectorAll("td a")];
   links.forEach((link, n) => (link.tabIndex = n ? -1 : 0));
   table.addEventListener("keydown", (event) => {
-    const [down, right] = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key] ?? [];
+    const [down, right] =
+      { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key] ?? [];
     const cell = event.target.closest("td");
     if (down === undefined || !cell || event.altKey) return;
     event.preventDefault();
     for (let step = 1; step < table.rows.length; step++) {
-      const next = table.rows[cell.parentElement.rowIndex + step * down]?.cells[cell.cellIndex + step * right]?.querySelector("a");
+      const next =
+        table.rows[cell.parentElement.rowIndex + step * down]?.cells[cell.cellIndex + step * right]?.querySelector("a");
       if (next) return next.focus();
     }
   });
@@ -78,7 +87,10 @@ function steerByArrows(table) {
 
 function copyMethods() {
   getSelection().selectAllChildren(find("statement"));
-  navigator.clipboard?.writeText(find("statement").innerText).then(() => (find("copy").textContent = "Copied"), () => {});
+  navigator.clipboard?.writeText(find("statement").innerText).then(
+    () => (find("copy").textContent = "Copied"),
+    () => {},
+  );
 }
 
 function openForPrint() {

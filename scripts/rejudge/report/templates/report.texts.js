@@ -1,5 +1,6 @@
 // Users' text, kept as text. Transcripts are shown as turns and fenced code in a fixed font; nothing else is parsed.
-const TRANSCRIPT = /^Transcript\. Each part starts at a line in brackets that ends in #([0-9a-f]{6}); no other line starts one\./;
+const TRANSCRIPT =
+  /^Transcript\. Each part starts at a line in brackets that ends in #([0-9a-f]{6}); no other line starts one\./;
 
 // [heading, text] for each part, as `split_transcript` gives them; null for any other text.
 function splitTranscript(text) {
@@ -11,7 +12,9 @@ function splitTranscript(text) {
 
 function showParagraphs(text) {
   const pieces = text.split(/(^ {0,3}```[^\n]*\n[\s\S]*?(?:^ {0,3}```[ \t]*$\n?|(?![\s\S])))/m);
-  const shown = pieces.map((piece, n) => piece.trim() && (n % 2 ? make("pre", { className: "text" }, piece) : showText(piece)));
+  const shown = pieces.map(
+    (piece, n) => piece.trim() && (n % 2 ? make("pre", { className: "text" }, piece) : showText(piece)),
+  );
   return text.trim() ? shown.filter(Boolean) : [showText("")];
 }
 

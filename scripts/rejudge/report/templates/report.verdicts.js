@@ -8,8 +8,10 @@ function listCalls(item) {
 }
 
 const armOf = (column) => data.columns[column][0];
-const listColumns = (item, arm) => [...data.columns.keys()].filter((column) => armOf(column) === arm && item.outputs[column] !== null);
-const nameColumn = (column) => arms[armOf(column)] + (data.columns[column][1] === null ? "" : `, try ${data.columns[column][1]}`);
+const listColumns = (item, arm) =>
+  [...data.columns.keys()].filter((column) => armOf(column) === arm && item.outputs[column] !== null);
+const nameColumn = (column) =>
+  arms[armOf(column)] + (data.columns[column][1] === null ? "" : `, try ${data.columns[column][1]}`);
 
 // The scored calls that show an output. Where outputs meet in pairs, `rival` keeps only the meetings with that arm.
 function listVerdicts(item, column, rival = -1) {
@@ -23,7 +25,13 @@ function readSeat(item, call, column) {
   return criteria.map(([name, text, weight], n) => {
     const place = call.shown.indexOf(column) * criteria.length + n;
     const reason = call.reasons?.[place] ?? null;
-    return { name, text, weight, value: call.values[place], reason: Array.isArray(reason) ? JSON.parse(call.reply.slice(...reason)) : reason };
+    return {
+      name,
+      text,
+      weight,
+      value: call.values[place],
+      reason: Array.isArray(reason) ? JSON.parse(call.reply.slice(...reason)) : reason,
+    };
   });
 }
 
@@ -33,12 +41,22 @@ function describeValues(item, call, column) {
   if (data.valuesAre === "criteria") return entries.flatMap(describeCriterion);
   const reasons = [...new Set(entries.map(({ reason }) => reason))].filter(Boolean).map(showText);
   const scores = entries.map(({ name, value }) => `${name}\u00a0${value}`).join(" · ");
-  return [make("p", {}, data.valuesAre === "wins" ? describeOutcome(call, column, entries[0].value) : scores), ...reasons];
+  return [
+    make("p", {}, data.valuesAre === "wins" ? describeOutcome(call, column, entries[0].value) : scores),
+    ...reasons,
+  ];
 }
 
 function describeCriterion({ text, weight, value, reason }) {
-  const mark = make("strong", { className: value === Number(weight > 0) ? "good" : "bad" }, value ? "Met: " : "Not met: ");
-  return [make("p", {}, mark, isolate(text), weight === 1 ? "" : ` (weight ${weight})`), reason ? showText(reason) : ""];
+  const mark = make(
+    "strong",
+    { className: value === Number(weight > 0) ? "good" : "bad" },
+    value ? "Met: " : "Not met: ",
+  );
+  return [
+    make("p", {}, mark, isolate(text), weight === 1 ? "" : ` (weight ${weight})`),
+    reason ? showText(reason) : "",
+  ];
 }
 
 function describeOutcome(call, column, value) {
@@ -48,23 +66,40 @@ function describeOutcome(call, column, value) {
 }
 
 function showVerdict(item, call, column) {
-  const seat = call.shown.length > 1 ? make("span", { className: "quiet" }, `saw it as output ${call.shown.indexOf(column) + 1}`) : "";
-  const asked = call.reply === null ? [] : [seat, makeLink("call", { item: item.id, n: call.number }, "Prompt and reply")];
-  return make("div", { className: "verdict" }, make("p", {}, make("strong", {}, call.judge), ...asked), ...describeValues(item, call, column));
+  const seat =
+    call.shown.length > 1
+      ? make("span", { className: "quiet" }, `saw it as output ${call.shown.indexOf(column) + 1}`)
+      : "";
+  const asked =
+    call.reply === null ? [] : [seat, makeLink("call", { item: item.id, n: call.number }, "Prompt and reply")];
+  return make(
+    "div",
+    { className: "verdict" },
+    make("p", {}, make("strong", {}, call.judge), ...asked),
+    ...describeValues(item, call, column),
+  );
 }
 
 // The places in `task.shows` of the fields that are the same for all these outputs.
 const listSharedFields = (item, columns) =>
-  [...data.prompt.fieldLabels.keys()].filter((field) => new Set(columns.map((column) => item.fields[column][field])).size === 1);
+  [...data.prompt.fieldLabels.keys()].filter(
+    (field) => new Set(columns.map((column) => item.fields[column][field])).size === 1,
+  );
 
-const showField = (item, column, field, most) => showPart(data.prompt.fieldLabels[field], item.texts[item.fields[column][field]], most);
+const showField = (item, column, field, most) =>
+  showPart(data.prompt.fieldLabels[field], item.texts[item.fields[column][field]], most);
 
 // The source beside the outputs of some arms: a column for each of two, or one column for any other number.
 function showBeside(item, shownArms, most) {
   const columns = shownArms.flatMap((arm) => listColumns(item, arm));
   const shared = listSharedFields(item, columns);
   const fields = shared.flatMap((field) => showField(item, columns[0], field, most));
-  const source = make("div", { className: "shared" }, ...showPart(data.prompt.sourceLabel, item.source, most), ...fields);
+  const source = make(
+    "div",
+    { className: "shared" },
+    ...showPart(data.prompt.sourceLabel, item.source, most),
+    ...fields,
+  );
   const isPair = shownArms.length === 2;
   const outputs = shownArms.map((arm, n) => showArm(item, arm, isPair ? shownArms[1 - n] : -1, shared, most));
   const sides = (isPair ? outputs : [outputs.flat()]).map((shown) => make("div", {}, ...shown));
@@ -73,16 +108,35 @@ function showBeside(item, shownArms, most) {
 
 function showArm(item, arm, rival, shared, most) {
   const MOST_UNFOLDED = 6;
-  const flags = (new Map(item.flags).get(arms[arm]) ?? []).map((flag) => make("span", { className: "flag" }, flagLabels.get(flag) ?? flag));
+  const flags = (new Map(item.flags).get(arms[arm]) ?? []).map((flag) =>
+    make("span", { className: "flag" }, flagLabels.get(flag) ?? flag),
+  );
   return listColumns(item, arm).map((column, n, tries) => {
-    const score = make("span", { className: "score" }, item.scores[arm] === null ? "no score" : `${tries.length > 1 ? "all tries:" : measure} ${item.scores[arm].toFixed(2)}`);
+    const score = make(
+      "span",
+      { className: "score" },
+      item.scores[arm] === null
+        ? "no score"
+        : `${tries.length > 1 ? "all tries:" : measure} ${item.scores[arm].toFixed(2)}`,
+    );
     const own = [...data.prompt.fieldLabels.keys()].filter((field) => !shared.includes(field));
     const text = item.texts[item.outputs[column]];
-    const texts = own.length ? [...own.flatMap((field) => showField(item, column, field, most)), ...showPart(data.prompt.outputLabel, text, most)] : [showLong(text, most)];
+    const texts = own.length
+      ? [
+          ...own.flatMap((field) => showField(item, column, field, most)),
+          ...showPart(data.prompt.outputLabel, text, most),
+        ]
+      : [showLong(text, most)];
     const calls = listVerdicts(item, column, rival);
     const listAll = () => calls.map((call) => showVerdict(item, call, column));
     const verdicts = calls.length > MOST_UNFOLDED ? [unfold(countOf(calls.length, "verdict"), listAll)] : listAll();
     const heading = make("h4", {}, isolate(nameColumn(column)), ...(n ? [] : [...flags, score]));
-    return make("div", { className: "output" }, heading, ...texts, ...(calls.length ? verdicts : [note("These two did not meet on this item.")]));
+    return make(
+      "div",
+      { className: "output" },
+      heading,
+      ...texts,
+      ...(calls.length ? verdicts : [note("These two did not meet on this item.")]),
+    );
   });
 }
