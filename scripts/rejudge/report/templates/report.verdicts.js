@@ -131,12 +131,12 @@ function showArm(item, arm, rival, shared, most) {
     const listAll = () => calls.map((call) => showVerdict(item, call, column));
     const verdicts = calls.length > MOST_UNFOLDED ? [unfold(countOf(calls.length, "verdict"), listAll)] : listAll();
     const heading = make("h4", {}, isolate(nameColumn(column)), ...(n ? [] : [...flags, score]));
-    return make(
-      "div",
-      { className: "output" },
-      heading,
-      ...texts,
-      ...(calls.length ? verdicts : [note("These two did not meet on this item.")]),
-    );
+    return make("div", { className: "output" }, heading, ...texts, ...verdicts, noteGap(item, arm, rival, calls));
   });
+}
+
+function noteGap(item, arm, rival, calls) {
+  if (!calls.length) return note(`It did not meet ${rival < 0 ? "any other system" : arms[rival]} on this item.`);
+  if (item.scores[arm] !== null) return "";
+  return note("These verdicts do not count, because a reply that belongs with them could not be read.");
 }
