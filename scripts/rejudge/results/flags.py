@@ -29,10 +29,12 @@ def flag_outputs(judging_set: JudgingSet) -> defaultdict[tuple[str, str], list[s
 def flag_scores(judgements: Judgements, judging_set: JudgingSet, validated: Mapping[str, Collection[str]]) -> Flags:
     """`validated` holds the models that answered in each judge's validation run."""
     flags = flag_outputs(judging_set)
-    for item, texts in zip(judging_set.items, judging_set.outputs, strict=True):
-        for arm, text in zip(judging_set.arms, texts, strict=True):
-            if text and screen(text):
-                flags[item.item_id, arm].append("injection")
+    for place, item in enumerate(judging_set.items):
+        present = judging_set.present(place)
+        # An arm's own fields, such as the passages that it retrieved, reach the judge as its output does.
+        for column, parts in zip(present, judging_set.list_parts(place, present)[1], strict=True):
+            if any(screen(part.text) for part in parts):
+                flags[item.item_id, judging_set.arms[column]].append("injection")
     signs = {"misquote": pl.col("misquote")}
     if validated:
         is_other = pl.any_horizontal(
