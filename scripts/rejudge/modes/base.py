@@ -30,6 +30,7 @@ class Mode(ABC):
     name: ClassVar[str]
     primary: ClassVar[str]
     metric: ClassVar[str]  # its measure of agreement with people
+    metric_bounds: ClassVar[tuple[float, float]] = (-1, 1)
     guidance: ClassVar[str]  # the opening instructions, unless the scorer has a prompt
     is_choice: ClassVar[bool] = False  # outputs win against each other rather than earn scores
     has_opponent: ClassVar[bool] = False  # a value is won against one other output
@@ -150,6 +151,10 @@ class Mode(ABC):
     def measure(self, counts: Floats) -> tuple[Floats, Floats]:
         """The metric and its value by chance, from each row of summed counts."""
         return divide(counts[:, 0], counts[:, 2]), divide(counts[:, 1], counts[:, 2])
+
+    def relate_lengths(self, lengths: Floats) -> Floats:
+        """The lengths of outputs that were judged together, as a bias for length would act on their values."""
+        return lengths
 
     def find_confusion(self, counts: Floats) -> Floats | None:
         """From summed counts, the table of the judge's levels (and last, unparsed) by the people's, if it has one."""

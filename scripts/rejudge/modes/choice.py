@@ -16,6 +16,7 @@ from rejudge.stats.resampling import Floats, mean_present
 
 class Choice(Mode):
     primary = "judge_won"
+    metric_bounds = (0, 1)
     is_choice = True
 
     def list_shared_criteria(self) -> tuple[Criterion, ...]:
@@ -63,6 +64,10 @@ class Choice(Mode):
     def answer_as_rater(self, labels: Floats) -> Floats:
         best = labels.round(9) == np.nanmax(labels).round(9)
         return np.where(np.isnan(labels), np.nan, best / best.sum())
+
+    def relate_lengths(self, lengths: Floats) -> Floats:
+        """A win is relative to the outputs shown with it."""
+        return lengths - float(lengths.mean())
 
     def count_agreement(self, values: Floats, people: Floats) -> Floats:
         """The share of the win that went to outputs which people rate best. An unparsed reply earns nothing."""
