@@ -22,6 +22,7 @@ class Origin:
     selection: Document
     facts: Document
     code: str
+    status: str | None
 
 
 def read_origin(results: Path) -> Origin | None:
