@@ -66,7 +66,7 @@ def test_the_cheapest_panel_that_is_not_worse_is_recommended(strict, server):
     strict.scorer(validation=GOLD | {"min_metric": 0.2}, candidates=candidates)
     strict.scorer("twin", mode="pick", validation=GOLD)
     server.judge = judge
-    strict.snakemake("validation_runs").expect(0, "Recommended: nano and qwen", "twin, measured on gold")
+    strict.build("validation_runs").expect(0, "Recommended: nano and qwen", "twin, measured on gold")
     server.take()
     result = json.loads(strict.launch("calibrate", "--scorer", "s", "--json", "--write").stdout)
     judges = result["judges"]
@@ -74,7 +74,7 @@ def test_the_cheapest_panel_that_is_not_worse_is_recommended(strict, server):
     assert (judges["nano"]["attempts"], judges["luna"]["attempts"]) == (8, 6)
     assert judges["nano"]["cost_usd"] == pytest.approx(0.9 * judges["mini"]["cost_usd"], rel=1e-3) and not server.calls
     assert (strict.root / result["page"]).is_file()
-    strict.build()
+    strict.build(scorers="s")
     assert {call.model for call in server.calls} == {"gpt-6-luna", "qwen-x"}
 
 

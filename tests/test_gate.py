@@ -36,7 +36,7 @@ def change_scorer(study, change):
 
 def expect_refusal(study, server, *phrases):
     server.take()
-    study.snakemake("judged_runs", code=3).expect(3, "judge `luna`", *phrases)
+    study.build(code=3).expect(3, "judge `luna`", *phrases)
     assert server.calls == [] and study.results() == {}
 
 
@@ -98,6 +98,7 @@ def test_an_edited_run_is_refused(strict, server):
     for path in strict.root.glob("data/validations/*/run.json"):
         strict.edit(path, '"items": 40', '"items": 400')
     expect_refusal(strict, server, "it was edited")
+    strict.snakemake("judged_runs", code=3).expect(3, "it was edited")
 
 
 def test_a_reworded_rubric_is_drift_without_a_new_version(strict, server):
@@ -135,7 +136,8 @@ def test_a_poor_judge_is_refused_and_runs_only_as_unvalidated(strict, server, sc
     expect_refusal(strict, server, message)
     server.judge = truthful
     strict.build(unvalidated=["s"])
-    assert all(b"unvalidated judge" in content for content in strict.results().values())
+    written = [text for name, text in strict.results().items() if not name.endswith((".parquet", "origin.json"))]
+    assert len(written) >= 8 and all(b"unvalidated judge" in text for text in written)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,6 @@ from rejudge.gate.runs import (
     load_validation_run,
 )
 from rejudge.gate.shortfalls import FAKE, explain_refusal
-from rejudge.gate.wording import describe_length_gap
 from rejudge.inputs.documents import Document
 from rejudge.inputs.folders import is_present
 from rejudge.inputs.project import Project
@@ -118,5 +117,5 @@ def _find_gaps(scorer: JudgeScorer, run: ValidationRun, largest_block: int) -> I
         yield f"Another block size: validated with {run.largest_block} outputs a call, used with {largest_block}."
     if run.protocol["blinding"] != scorer.protocol.blinding:
         yield f"Other blinding: validated with arm names {'hidden' if run.protocol['blinding'] else 'shown'}."
-    if gap := describe_length_gap(run.agreement.length_check):
+    if (check := run.agreement.length_check) and (gap := check.describe_gap()):
         yield gap

@@ -7,7 +7,7 @@ import numpy as np
 
 from rejudge.stats.resampling import Bools, Floats, Ints, bound_unvaried, divide, find_interval, resample_sums
 
-FEWEST_A_SIDE = 5  # groups; with fewer, an interval says nothing
+_FEWEST_A_SIDE = 5  # groups; with fewer, an interval says nothing
 _BANDS, _PAIRS_A_BAND = 10, 4
 _PARTNERS = 50  # that an output is paired with across items, so that time grows with the labels and not their square
 
@@ -44,7 +44,19 @@ class LengthCheck:
 
     @property
     def is_thin(self) -> bool:
-        return min(self.longer, self.shorter) < FEWEST_A_SIDE
+        return min(self.longer, self.shorter) < _FEWEST_A_SIDE
+
+    def describe_gap(self) -> str | None:
+        """Why the labels cannot tell a judge of quality from a judge of length, if they cannot."""
+        if not self.is_thin:
+            return None
+        rare, count = min(("longer", self.longer), ("shorter", self.shorter), key=lambda side: side[1])
+        why = (
+            f"the {rare} output is the better one in {f'only {count}' if count else 'none'} of their items"
+            if self.longer or self.shorter
+            else "the outputs that they rank apart are equally long"
+        )
+        return f"Length: the labels cannot tell a judge of quality from a judge of length, since {why}."
 
 
 def pair_within(sizes: Sequence[int]) -> Ints:

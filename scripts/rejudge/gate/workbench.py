@@ -126,8 +126,8 @@ class Workbench:
             refusals=explain_refusal(scorer, run, attempts),
             items_needed=count_labels_needed(scorer, run, attempts),
             cost_per_1000=1000 * run.cost_usd / shown,
-            harshness=cases.measure_harshness(mode, found),
-            confusion=cases.find_cells(mode, found)[0],
+            harshness=found.measure_harshness(),
+            confusion=found.find_cells()[0],
             criteria=cases.measure_criteria(mode, compared, found),
             change=change,
         )

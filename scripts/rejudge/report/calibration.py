@@ -10,7 +10,7 @@ import polars as pl
 
 from rejudge.files import round_floats
 from rejudge.gate.agreement import Compared, find_passes
-from rejudge.gate.cases import Case, Cases, find_cells, list_cases
+from rejudge.gate.cases import Case, Cases, list_cases
 from rejudge.gate.measuring import compare_judge
 from rejudge.gate.workbench import Workbench
 from rejudge.inputs.documents import Document
@@ -99,7 +99,7 @@ class _CaseList:
         """`tags` name the lists that a case is in: a cell of the confusion table, `right-passed` or `mended`."""
         mode, given = self._plan.mode, self._given
         found = list_cases(mode, compared)
-        tags, values, start = _list_cells(found, find_cells(mode, found)[1].tolist()), found.judged.round(3).tolist(), 0
+        tags, values, start = _list_cells(found, found.find_cells()[1].tolist()), found.judged.round(3).tolist(), 0
         if result["pass_rates"]:
             for own, right, passed in zip(tags, *find_passes(mode, given, compared), strict=True):
                 own.append(f"{'right' if right else 'wrong'}-{'passed' if passed else 'failed'}")
@@ -116,7 +116,7 @@ class _CaseList:
             yield case, {"gap": gap, "values": scores, "tags": own, "reasons": reasons}
 
     def _gather_reasons(self, judgements: Judgements) -> dict[tuple[str, Case], dict[str, None]]:
-        given, is_choice = self._given, self._plan.mode.is_choice
+        given, is_choice = self._given, judgements.scoring.counts_wins
         items = {item.item_id: number for number, item in enumerate(given.items)}
         columns = {output: number for number, output in enumerate(zip(given.arms, given.samples, strict=True))}
         rows = judgements.rows.with_columns(reason=pl.coalesce("reason", "Unparsed: " + pl.col("cause")))

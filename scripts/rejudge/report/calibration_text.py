@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from rejudge.display import format_interval, format_number, format_usd
-from rejudge.gate.wording import describe_length_gap
 from rejudge.gate.workbench import Calibrated, JudgeResult
 from rejudge.plan.validation import describe_outdated
 from rejudge.results.leaderboard import format_agreement
@@ -13,11 +12,11 @@ PARTS = {"all": "", "gate": ", the part that is held out for the gate", "tune": 
 
 def list_notes(found: Calibrated) -> list[str]:
     """What is to be said of the labels, whichever the judge."""
-    agreement = next(iter(found.judges.values())).run.agreement
+    check = next(iter(found.judges.values())).run.agreement.length_check
     notes = [
         "The labels are by construction: they come from running the task." * (found.labelled_by == "construction"),
         describe_outdated(found.outdated_labels) * bool(found.outdated_labels),
-        describe_length_gap(agreement.length_check),
+        check.describe_gap() if check else None,
     ]
     return [note for note in notes if note]
 
