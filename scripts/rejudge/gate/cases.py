@@ -11,6 +11,7 @@ import numpy as np
 
 from rejudge.gate.agreement import Compared, find_median, stack_rows
 from rejudge.modes.base import Mode
+from rejudge.plan.judging_set import JudgingSet
 from rejudge.stats.agreement import count_confusion, kappa
 from rejudge.stats.resampling import Floats, Ints, mean_present
 
@@ -23,6 +24,10 @@ _Levels = tuple[list[str], Ints]  # their names, and the number of each value's 
 class Case(NamedTuple):
     item: int
     outputs: tuple[int, ...]  # columns of the judging set
+
+    def name(self, judging_set: JudgingSet) -> tuple[str, ...]:
+        """The item's id, then the names of the outputs."""
+        return judging_set.items[self.item].item_id, *(judging_set.names[column] for column in self.outputs)
 
 
 @dataclass(frozen=True)

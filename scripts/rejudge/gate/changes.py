@@ -16,7 +16,6 @@ from rejudge.plan.passes import Pass, ask
 from rejudge.plan.validation import plan_validation, require_validation
 from rejudge.store.verdicts import Store
 
-CaseName = tuple[str, ...]  # an item's id, then the names of the outputs
 _CHECKOUT_SECONDS = 0.05
 
 
@@ -28,8 +27,8 @@ class Change:
     gain: Estimate
     mended: int
     broke: int
-    mended_cases: Sequence[CaseName] = ()
-    broken_cases: Sequence[CaseName] = ()
+    mended_cases: Sequence[tuple[str, ...]] = ()
+    broken_cases: Sequence[tuple[str, ...]] = ()
 
     @property
     def finding(self) -> str:
@@ -74,15 +73,9 @@ def measure_change(
     was_wrong, is_wrong = (
         dict(zip(cases.cases, cases.gaps > 0, strict=True)) for cases in (list_cases(plan.mode, side) for side in both)
     )
-    given = plan.judging_set
-    mended, broke = (
-        [
-            (given.items[case.item].item_id, *(given.names[column] for column in case.outputs))
-            for case, wrong in is_wrong.items()
-            if wrong == now != was_wrong.get(case, wrong)
-        ]
-        for now in (False, True)
-    )
+    changed = [case for case, wrong in is_wrong.items() if wrong != was_wrong.get(case, wrong)]
+    mended = [case.name(plan.judging_set) for case in changed if was_wrong[case]]
+    broke = [case.name(plan.judging_set) for case in changed if is_wrong[case]]
     then, now = ({"prompt": one.prompt, "task": one.task, **one.judge, **one.protocol} for one in (earlier, run))
     differs = [key for key in now if now[key] != then.get(key)]
     gain = Estimate.of(new[0] - old[0], new[1:] - old[1:], groups)

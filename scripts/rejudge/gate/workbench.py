@@ -108,10 +108,8 @@ class Workbench:
 
     def _measure(self, judge: Judge, judgements: "Judgements", compared: Sequence[Compared]) -> JudgeResult:
         scorer, mode, attempts = self.scorer, self.plan.mode, self.attempts[judge.name]
-        run, found = (
-            measure_judge(self.plan, self.labelled, judge, judgements, compared),
-            cases.list_cases(mode, compared),
-        )
+        run = measure_judge(self.plan, self.labelled, judge, judgements, compared)
+        found = cases.list_cases(mode, compared)
         earlier = self.earlier[judge.name]
         change = measure_change(self.project, self.plan, run, compared, earlier) if earlier else None
         if change and self.part == "gate":  # whoever sees these cases can word the prompt to fit them

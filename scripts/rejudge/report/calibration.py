@@ -106,34 +106,31 @@ class _CaseList:
         change = result["change"] or {"mended_cases": (), "broken_cases": ()}
         changed = {tuple(case): tag for tag in ("mended", "broken") for case in change[f"{tag}_cases"]}
         for case, gap, own in zip(found.cases, found.gaps.round(4).tolist(), tags, strict=True):
-            if changed and (
-                tag := changed.get((given.items[case.item].item_id, *(given.names[n] for n in case.outputs)))
-            ):
+            if tag := changed.get(case.name(given)):
                 own.append(tag)
             rows, start = values[start : start + len(case.outputs)], start + len(case.outputs)
             reasons = [self._number(reason) for reason in self._reasons.get((name, case), ())]
-            scores = [[None if value != value else value for value in row] for row in rows]
-            yield case, {"gap": gap, "values": scores, "tags": own, "reasons": reasons}
+            yield case, {"gap": gap, "values": round_floats(rows), "tags": own, "reasons": reasons}
 
     def _gather_reasons(self, judgements: Judgements) -> dict[tuple[str, Case], dict[str, None]]:
-        given, is_choice = self._given, judgements.scoring.counts_wins
+        """A choice has one reason for all of its outputs, which names them by the places that they were shown in."""
+        given, is_shared = self._given, judgements.scoring.counts_wins
         items = {item.item_id: number for number, item in enumerate(given.items)}
         columns = {output: number for number, output in enumerate(zip(given.arms, given.samples, strict=True))}
         rows = judgements.rows.with_columns(reason=pl.coalesce("reason", "Unparsed: " + pl.col("cause")))
-        together = rows.drop_nulls("reason").group_by(
-            "judge", "item_id", "call", *([] if is_choice else ["seat"]), maintain_order=True
+        keys = ["judge", "item_id", "call", *([] if is_shared else ["seat"])]
+        grouped = (
+            rows.drop_nulls("reason").group_by(keys, maintain_order=True).agg("arm", "sample", "criterion", "reason")
         )
         reasons: defaultdict[tuple[str, Case], dict[str, None]] = defaultdict(dict)
-        for judge, item_id, *_, arms, samples, criteria, said in together.agg(
-            "arm", "sample", "criterion", "reason"
-        ).rows():
+        for judge, item_id, *_, arms, samples, criteria, said in grouped.rows():
             shown = list(dict.fromkeys(columns[output] for output in zip(arms, samples, strict=True)))
             order = "Shown as " + ", ".join(f"{seat}: {given.names[n]}" for seat, n in enumerate(shown, 1)) + ". "
             lines = (
                 [f"{one}: {text}" for one, text in zip(criteria, said, strict=True)] if len(set(said)) > 1 else said[:1]
             )
             reasons[judge, Case(items[item_id], tuple(sorted(shown)))] |= dict.fromkeys(
-                order * is_choice + line for line in lines
+                order * is_shared + line for line in lines
             )
         return reasons
 

@@ -28,13 +28,13 @@ class ValidationBuild(JudgeBuild):
 
     def __init__(self, project: Project, config: Config, scorer: JudgeScorer) -> None:
         super().__init__(project, config, scorer)
-        others = [
-            other
-            for other in choose_scorers(project, config)
-            if isinstance(other, JudgeScorer)
-            and other.path != scorer.path
-            and (other.validation or not scorer.validation or config.scorers)
+        # Unless scorers are named, the target takes those with `validation` or, if none has it, all.
+        chosen = [
+            s
+            for s in choose_scorers(project, config)
+            if config.scorers or bool(s.validation) == bool(scorer.validation)
         ]
+        others = [other for other in chosen if isinstance(other, JudgeScorer) and other.path != scorer.path]
         self._bench = bench = Workbench(project, scorer, config.tune, others)
         # Labels decide which outputs, and which pairs, are shown.
         self.set_plan(bench.plan, describe_sampling(scorer, config.tune) | {"labels": bench.labelled.digest()})
