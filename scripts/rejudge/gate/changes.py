@@ -16,6 +16,7 @@ from rejudge.plan.passes import Pass, ask
 from rejudge.plan.validation import plan_validation, require_validation
 from rejudge.store.verdicts import Store
 
+_FEWEST_CHANGED = 6  # items; fewer all move one way by luck more than one time in twenty
 _CHECKOUT_SECONDS = 0.05
 
 
@@ -25,6 +26,7 @@ class Change:
     differs: Sequence[str]  # the keys that are not as they were
     before: float
     gain: Estimate
+    changed_items: int
     mended: int
     broke: int
     mended_cases: Sequence[tuple[str, ...]] = ()
@@ -32,7 +34,7 @@ class Change:
 
     @property
     def finding(self) -> str:
-        low, high = self.gain.ci or (0, 0)
+        low, high = self.gain.ci if self.gain.ci and self.changed_items >= _FEWEST_CHANGED else (0, 0)
         return "a real gain" if low > 0 else "a real loss" if high < 0 else "within the noise"
 
 
@@ -79,7 +81,11 @@ def measure_change(
     then, now = ({"prompt": one.prompt, "task": one.task, **one.judge, **one.protocol} for one in (earlier, run))
     differs = [key for key in now if now[key] != then.get(key)]
     gain = Estimate.of(new[0] - old[0], new[1:] - old[1:], groups)
-    return Change(earlier.run_id, differs, float(old[0]), gain, len(mended), len(broke), mended, broke)
+    counts = [
+        {(found.unit.item, frozenset(found.unit.arms), found.counts.tobytes()) for found in side} for side in both
+    ]
+    moved = len({item for item, *_ in counts[0] ^ counts[1]})
+    return Change(earlier.run_id, differs, float(old[0]), gain, moved, len(mended), len(broke), mended, broke)
 
 
 def _compare_again(project: Project, plan: Pass, earlier: ValidationRun) -> list[Compared]:
