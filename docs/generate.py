@@ -35,7 +35,12 @@ def list_keys(schema, prefix=""):
     for key, inner in schema.get("properties", {}).items():
         default = inner.get("default")
         shown = "" if default in (None, [], {}) else f"`{json.dumps(default).strip(chr(34))}`"
-        yield [f"`{prefix}{key}`", "required" if key in schema.get("required", ()) else shown, inner["description"]]
+        meaning = inner["description"].replace(" Use letters, digits, `_`, `.` and `-`.", "")
+        if len(choices := inner.get("enum", ())) > 1:
+            meaning += f" One of {', '.join(f'`{choice}`' for choice in choices)}."
+        yield [f"`{prefix}{key}`", "required" if key in schema.get("required", ()) else shown, meaning]
+        if key == "candidates":  # its keys are those of `judges`
+            continue
         for part, step in ((inner, "."), (inner.get("items"), "[]."), (inner.get("additionalProperties"), ".<name>.")):
             yield from list_keys(part or {}, f"{prefix}{key}{step}")
 

@@ -34,7 +34,7 @@ _PROJECT = Project()
 
 def describe_best(command: ArgumentParser) -> None:
     command.add_argument("--scorer", help="a scorer's id (default: the only one)")
-    command.add_argument("--json", action="store_true")
+    command.add_argument("--json", action="store_true", help="print JSON")
     describe_arms(command)
     describe_buying(command, gate=True)
 

@@ -30,7 +30,7 @@ def describe_compare(command: ArgumentParser) -> None:
     command.add_argument("--margin", type=float, metavar="M", help="it is good enough if it is less than M worse")
     command.add_argument("--stop-early", action="store_true", help="buy only until the finding is known")
     command.add_argument("--markdown", type=Path, metavar="FILE", help="write a comment for a pull request")
-    command.add_argument("--json", action="store_true")
+    command.add_argument("--json", action="store_true", help="print JSON")
     describe_buying(command, gate=True)
 
 
@@ -57,7 +57,7 @@ def describe_check(command: ArgumentParser) -> None:
     command.add_argument("--scorer", action="append", help="a scorer's id; may be repeated (default: all)")
     command.add_argument("--markdown", type=Path, metavar="FILE", help="write a comment for a pull request")
     command.add_argument("--junit", type=Path, metavar="FILE", help="write the checks as JUnit XML")
-    command.add_argument("--cores", default="8")
+    command.add_argument("--cores", default="8", help="how many jobs may run at once (default: 8)")
 
 
 def check(arguments: Namespace) -> int:

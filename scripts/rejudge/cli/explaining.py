@@ -34,7 +34,7 @@ def describe_explain(command: ArgumentParser) -> None:
     command.add_argument("--scorer", help="a scorer's id (default: the only one that has judges)")
     command.add_argument("--judge", help="which of its judges or candidates to ask (default: the first judge by name)")
     describe_buying(command, gate=False)
-    command.add_argument("--json", action="store_true")
+    command.add_argument("--json", action="store_true", help="print JSON")
 
 
 def explain(arguments: Namespace) -> int:

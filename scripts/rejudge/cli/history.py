@@ -30,9 +30,9 @@ _NOT_JUDGED = "not judged yet"
 
 
 def describe_history(command: ArgumentParser) -> None:
-    command.add_argument("arm")
+    command.add_argument("arm", help="the arm's name")
     command.add_argument("--scorer", help="a scorer's id (default: the only one)")
-    command.add_argument("--json", action="store_true")
+    command.add_argument("--json", action="store_true", help="print JSON")
 
 
 def history(arguments: Namespace) -> None:

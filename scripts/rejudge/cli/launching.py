@@ -31,7 +31,7 @@ def describe_arms(command: ArgumentParser) -> None:
 
 def _describe_running(command: ArgumentParser) -> None:
     command.add_argument("-n", "--dry-run", action="store_true", help="show what would be done and what it would cost")
-    command.add_argument("--cores", default="8")
+    command.add_argument("--cores", default="8", help="how many jobs may run at once (default: 8)")
 
 
 def describe_buying(command: ArgumentParser, gate: bool) -> None:

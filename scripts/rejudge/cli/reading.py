@@ -29,8 +29,8 @@ def describe_reading(command: ArgumentParser, narrows: bool = True) -> None:
     for kind in ("judge", "dimension", "tag") if narrows else ():
         command.add_argument(f"--{kind}", help=f"use this {kind} only")
     form = command.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true")
-    form.add_argument("--csv", action="store_true")
+    form.add_argument("--json", action="store_true", help="print JSON")
+    form.add_argument("--csv", action="store_true", help="print CSV")
 
 
 def find_folder(arguments: Namespace) -> Path:
@@ -133,8 +133,8 @@ def _spread(prefix: str, found: Document, key: str) -> Document:
 
 def describe_pair_test(command: ArgumentParser) -> None:
     describe_reading(command)
-    command.add_argument("arm")
-    command.add_argument("against", nargs=1)
+    command.add_argument("arm", help="the arm's name")
+    command.add_argument("against", nargs=1, help="the other arm")
 
 
 def pair_test(arguments: Namespace) -> None:
@@ -146,7 +146,7 @@ def pair_test(arguments: Namespace) -> None:
 
 def describe_family_test(command: ArgumentParser) -> None:
     describe_reading(command)
-    command.add_argument("arm")
+    command.add_argument("arm", help="the arm's name")
     command.add_argument("--against", nargs="+", required=True, metavar="ARM", help="arms or globs")
 
 
