@@ -14,7 +14,8 @@ FEWEST = 5
 # Two tests at each of three looks. Their levels add up to less than 1 in 100.
 _SHIFT_LEVEL = 0.0022
 _SCATTER_LEVEL = 0.001
-_UNCLEAR_BELOW = (0.2, 0.1)  # at the first and the second look
+_UNCLEAR_BELOW = 0.05
+_SHIFT_TO_CATCH = 0.45  # half a point, less what the ends of a scale take from it
 
 
 class Finding(Enum):
@@ -51,15 +52,17 @@ def measure_drift(repeats: Sequence[Repeat], look: int) -> Drift:
     changes = np.array([np.mean(abs(new - old)) for old, _, new in repeats])
     noises = np.array([np.mean(abs(twin - old)) for old, twin, _ in repeats if twin is not None])
     count, twins = len(shifts), len(noises)
-    p_shift = 2 * stdtr(count - 1, -abs(_divide(shifts.mean(), shifts.std(ddof=1) / count**0.5)))
+    shift, shift_error = abs(shifts.mean()), shifts.std(ddof=1) / count**0.5
+    p_shift = 2 * stdtr(count - 1, -_divide(shift, shift_error))
     p_scatter = 1.0
     if twins:
         pooled = (changes.var() * count + noises.var() * twins) / (count + twins - 2)
         error = (pooled * (1 / count + 1 / twins)) ** 0.5
         p_scatter = float(stdtr(count + twins - 2, -_divide(changes.mean() - noises.mean(), error)))
+    is_unclear = min(p_shift, p_scatter) < _UNCLEAR_BELOW or shift + 2 * shift_error > _SHIFT_TO_CATCH
     if p_shift < _SHIFT_LEVEL or p_scatter < _SCATTER_LEVEL:
         finding = Finding.CHANGED
-    elif look < len(_UNCLEAR_BELOW) and min(p_shift, 4 * p_scatter) < _UNCLEAR_BELOW[look]:
+    elif is_unclear and look < len(LOOKS) - 1:
         finding = Finding.UNCLEAR
     else:
         finding = Finding.SAME
