@@ -185,7 +185,7 @@ def test_every_schema_is_valid_and_describes_the_example():
     for path in (ROOT / "schemas").iterdir():
         jsonschema.Draft202012Validator.check_schema(json.loads(path.read_text()))
     globs = {
-        "verdict": "judge-verdicts/0*/*",
+        "verdict": "../tests/format-1/data/judge-verdicts/??/*",  # the example's are packed
         "judging-set": "judging-sets/*",
         "items": "datasets/*/*.jsonl",
         "outputs": "runs/*/*.jsonl",

@@ -18,6 +18,20 @@ from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import load_scorer
 from rejudge.inputs.tables import Row, find_table
 
+_ROLE_HELP = {
+    "id": "the item's id",
+    "source": "what the outputs respond to",
+    "output": "the arm's answer",
+    "messages": "a whole conversation",
+    "arm": "the system that wrote the output",
+    "sample": "which of several tries the output is",
+    "references": "the gold answers",
+    "criteria": "the item's own criteria, for a checklist",
+    "group": "the group with which the item is resampled",
+    "tags": "words to filter results by",
+    "rater": "who gave the row's ratings",
+}
+
 
 def describe_import_files(command: ArgumentParser) -> None:
     add = command.add_argument
@@ -33,7 +47,7 @@ def describe_import_files(command: ArgumentParser) -> None:
     add("--replace", action="store_true", help="replace a run that holds a shorter reading of the same file")
     add = command.add_argument_group("columns", "NAME is a column, or a dotted path into nested objects").add_argument
     for role in ROLES:
-        add(f"--{role}-column", metavar="NAME")
+        add(f"--{role}-column", metavar="NAME", help=_ROLE_HELP[role])
     add("--arm-columns", nargs="*", metavar="NAME", help="a column per arm; with no names, all others")
     add("--fields", nargs="+", default=(), metavar="FIELD=NAME", help="keep a column or path under this name")
     add("--rows-key", metavar="KEY", help="the key of a JSON object that holds the rows")
