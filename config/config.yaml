@@ -4,7 +4,7 @@
 # The most that one invocation may spend, over all its jobs.
 max_cost_usd: 10
 
-# openai, anthropic, openrouter, gemini, ollama, vllm, llamacpp and fake are built in.
+# openai, anthropic, openrouter, gemini, deepseek, ollama, vllm, llamacpp and fake are built in.
 # providers:
 #   openai: {concurrency: 32, requests_per_minute: 5000}
 #   lab: {api: openai, base_url: "http://127.0.0.1:8000/v1", api_key_env: LAB_KEY}

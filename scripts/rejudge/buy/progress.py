@@ -14,7 +14,7 @@ class Progress:
 
     def __init__(self, label: str = "", total: int = 0) -> None:
         self.label, self.total = label, total
-        self.done = self.bought = 0
+        self.done = 0
         self.spent_usd = self.lost_usd = 0.0
         self._on_terminal = sys.stderr.isatty()
         self._started = time.monotonic()
@@ -24,7 +24,6 @@ class Progress:
         """One more call is done: bought here at this price, or not. A batch's calls come without their order."""
         self.total += bool(order and (order.is_optional or order.request.repeat < 0))  # nobody could plan these
         self.done += 1
-        self.bought += usd is not None
         self.spent_usd += usd or 0
         self.show()
 
