@@ -145,3 +145,18 @@ def test_the_table_has_a_row_per_judge_call_output_and_criterion(study, server, 
     assert dict(scored.rows()) == pytest.approx(
         {arm: f["mean"] for arm, f in study.summary()["arms"].items()}, abs=1e-6
     )
+
+
+def test_a_failed_try_is_not_left_out_silently(study, server):
+    rows = [{"item_id": item, "sample": n, "output": f"try {n} q=5"} for item in study.item_ids() for n in (0, 1)]
+    study.write("data/runs/d-a/outputs.jsonl", [rows[0] | {"output": None}, *rows[1:]])
+    study.build(code=2).expect(2, "'a' is missing an output for item_id i000")
+    study.scorer(missing="skip_item")
+    study.build()
+    assert "missing_outputs" in study.summary()["arms"]["a"]["flags"]
+
+
+def test_a_store_behind_a_dangling_link_is_bad_input(study, server):
+    (study.root / "data/judge-verdicts").symlink_to("unmounted")
+    study.build(code=2).expect(2, "data/judge-verdicts")
+    assert server.calls == []

@@ -37,6 +37,10 @@ class StoreError(RejudgeError):
     """A verdict is damaged or missing, or cannot be written."""
 
 
+class UnreadableStoreError(StoreError, InputError):
+    """A part of the store cannot be looked at, which is bad input as it is anywhere under data/."""
+
+
 class SchemaViolationError(RejudgeError):
     """A reply is not the JSON object that was asked for. `cause` names the kind of fault."""
 

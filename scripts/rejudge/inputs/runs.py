@@ -141,7 +141,10 @@ def choose_runs(project: Project, dataset_id: str, patterns: Sequence[str], arms
 
 
 def load_samples(run: Run) -> dict[str, list[Output]]:
-    """Each item's tries, in order of `sample`. An empty output is kept; a null or absent one is missing."""
+    """Each item's tries, in order of `sample`. An empty output is kept; a null or absent one is missing.
+
+    An item with a null try is missing as a whole. Judged on its other tries, an arm would gain by each failure.
+    """
     path = require_table(run.folder, "outputs")
     rows = list(read_table(path, ("item_id", "output|messages")))
     item_ids = [row.name("item_id") for row in rows]
@@ -151,14 +154,16 @@ def load_samples(run: Run) -> dict[str, list[Output]]:
     # Where `messages` stands beside `output`, it is a log of the request, and a row with it alone is a failed call.
     logs_requests = any(len(row.cells) > 2 and row.has("messages") and row.has("output") for row in rows)
     samples: dict[str, list[Output]] = {}
-    origin = f"{path}, "
+    origin, failed = f"{path}, ", set()
     for item_id, sample, row in named:
         if (text := row.text("output")) is None and not logs_requests and not row.has("output"):
             text = read_transcript(row)
-        if text is not None:
+        if text is None:
+            failed.add(item_id)
+        else:
             fields = _NO_FIELDS if row.cells.keys() == OUTPUT_COLUMNS else row.others(OUTPUT_COLUMNS)
             samples.setdefault(item_id, []).append(Output(text, sample, fields, origin + row.place))
-    return samples
+    return {item_id: tries for item_id, tries in samples.items() if item_id not in failed} if failed else samples
 
 
 def _order_tries(item_ids: Sequence[str], rows: Sequence[Row]) -> Iterator[tuple[str, str | None, Row]]:

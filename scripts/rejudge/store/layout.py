@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from rejudge.errors import StoreError
+from rejudge.errors import UnreadableStoreError
 
 NAME = re.compile(r"[0-9a-f]{32}\.[0-9a-f]{16}\.json")
 PACKS = "packs"
@@ -15,7 +15,7 @@ PACK_SUFFIX = ".jsonl.zst"
 def refuse_broken_link(path: str) -> None:
     """Taken as absent, the verdicts behind it would be bought again."""
     if Path(path).is_symlink() and not Path(path).exists():
-        raise StoreError(f"{path}: this link leads nowhere. Restore what it leads to, or remove the link.")
+        raise UnreadableStoreError(f"{path}: this link leads nowhere. Restore what it leads to, or remove the link.")
 
 
 def list_folder(folder: str) -> list[str]:
@@ -25,7 +25,9 @@ def list_folder(folder: str) -> list[str]:
         refuse_broken_link(folder)
         return []
     except OSError as error:  # taken as empty, its verdicts would be bought again
-        raise StoreError(f"{folder}: it cannot be listed ({error.strerror}). Fix that, and run again.") from None
+        raise UnreadableStoreError(
+            f"{folder}: it cannot be listed ({error.strerror}). Fix that, and run again."
+        ) from None
 
 
 def walk(top: Path) -> Iterator[tuple[str, list[str], list[str]]]:
