@@ -36,17 +36,14 @@ class PeopleScores:
 def measure_raters(rows: Rows, rated: Rated) -> RaterAgreement | None:
     mode, judging_set, units = rows.mode, rows.judging_set, []
     for item, entries in rated.entries.items() if len(rated.by_rater) > 1 else ():
-        together = [tuple(column for comparison in rows.list_comparisons(item) for column in comparison)]
-        for columns in [entry.columns[0] for entry in entries] if mode.has_opponent else together:
+        for columns in mode.list_units(rows.list_comparisons(item), [entry.columns[0] for entry in entries]):
             people = mode.view_labels(rated.labels, judging_set.items[item], [judging_set.names[n] for n in columns])
             if len(people) > 1:  # the first rater stands in for a judge, of whom nothing is read
                 units.append(Unit(item, columns, mode.answer_as_rater(people[0])))
     found = measure_agreement(mode, judging_set, rated.labels, units)
-    return (
-        None
-        if found.ceiling is None
-        else RaterAgreement(found.metric, found.ceiling, found.chance, found.ceiling_items)
-    )
+    if found.ceiling is None:
+        return None
+    return RaterAgreement(found.metric, found.ceiling, found.chance, found.ceiling_items)
 
 
 def score_people(rows: Rows, rated: Rated, items: Sequence[int]) -> PeopleScores:
@@ -55,17 +52,14 @@ def score_people(rows: Rows, rated: Rated, items: Sequence[int]) -> PeopleScores
     arm_of = np.array([arms.index(arm) for arm in rows.judging_set.arms])
     shape = len(items), len(arms)
     by_rater: dict[str, Floats] = {}
+    apart = {} if rows.mode.is_choice else rated.by_rater
     asked, blank = np.zeros((2, *shape))
     for place, item in enumerate(items):
         comparisons = rows.list_comparisons(item)
         owners = arm_of[[column for comparison in comparisons for column in comparison]]
         pooled = _score(rows, rated.labels, item, comparisons)
         asked[place], blank[place] = (np.bincount(owners, weights, len(arms)) for weights in (None, np.isnan(pooled)))
-        own = (
-            {}
-            if rows.mode.is_choice
-            else {r: _score(rows, lab, item, comparisons) for r, lab in rated.by_rater.items()}
-        )
+        own = {rater: _score(rows, labels, item, comparisons) for rater, labels in apart.items()}
         # What only several raters gave together, each on some of the questions, counts as one more rater's.
         own[""] = np.where(np.isnan([pooled * np.nan, *own.values()]).all(0), pooled, np.nan)
         for rater, scores in own.items():

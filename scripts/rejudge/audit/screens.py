@@ -24,10 +24,10 @@ class Screen:
 
 def list_screens(rows: Rows, entries: Iterable[Entry]) -> list[Screen]:
     screens = []
-    for _, run in groupby(entries, key=lambda entry: entry.item if rows.mode.rates_against_all else entry.token):
-        together = list(run)
-        item, columns = together[0].item, [column for entry in together for column in entry.columns[0]]
-        screens.append(Screen(item, [entry.token for entry in together], *rows.judging_set.list_parts(item, columns)))
+    for item, own in groupby(entries, key=lambda entry: entry.item):
+        for group in rows.mode.group_rows(list(own)):
+            parts = rows.judging_set.list_parts(item, [column for entry in group for column in entry.columns[0]])
+            screens.append(Screen(item, [entry.token for entry in group], *parts))
     return screens
 
 

@@ -28,15 +28,11 @@ def _describe_entry(rows: Rows, entry: Entry, number: int) -> dict[str, object]:
     mode, judging_set, item = rows.mode, rows.judging_set, rows.judging_set.items[entry.item]
     cells: dict[str, object] = {"token": entry.token} | ({"item": number} if mode.rates_against_all else {})
     cells["source"] = item.source
-    for place, column in enumerate(entry.columns[0], 1):
-        suffix = f"_{place}" if mode.rated_at_once > 1 else ""
+    for suffix, column in zip(mode.suffixes, entry.columns[0], strict=True):
         for n, field in enumerate(mode.task.shows):
             cells[f"{field}{suffix} (shown)"] = judging_set.shown[entry.item][column][n]
         cells[f"output{suffix}"] = judging_set.outputs[entry.item][column]
-    if mode.task.has_criteria:
-        questions = zip(mode.lay_out_sheet([item]), mode.list_hints(item), strict=True)
-        cells["criteria (1 if met, 0 if not)"] = "\n".join(f"{name}: {text}" for name, text in questions)
-    return cells
+    return cells | mode.describe_row(item)
 
 
 def protect_ratings(folder: Path, mode: Mode) -> None:

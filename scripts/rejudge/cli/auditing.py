@@ -38,7 +38,7 @@ _PROJECT = Project()
 
 def describe_audit(command: ArgumentParser) -> None:
     command.epilog = "With neither --items nor --export, it says what has been rated and how far the raters agree."
-    command.add_argument("--scorer", required=True)
+    command.add_argument("--scorer", required=True, help="the scorer whose outputs people rate")
     what = command.add_mutually_exclusive_group()
     what.add_argument("--items", type=int, metavar="N", help="draw N items; a larger N extends the sample")
     what.add_argument("--export", metavar="DATASET_ID", help="write the ratings as a labelled dataset")

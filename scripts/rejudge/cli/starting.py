@@ -29,7 +29,7 @@ _EXAMPLE = ("datasets", "runs", "scorers", "judging-sets", "judge-verdicts")
 
 
 def describe_init(command: ArgumentParser) -> None:
-    command.add_argument("folder")
+    command.add_argument("folder", help="where the project goes; it is made if it does not exist")
     command.add_argument("--empty", action="store_true", help="leave the example out")
 
 
@@ -64,7 +64,7 @@ def init(arguments: Namespace) -> None:
 
 
 def describe_new_scorer(command: ArgumentParser) -> None:
-    command.add_argument("--dataset-id", required=True)
+    command.add_argument("--dataset-id", required=True, help="the dataset whose outputs it judges")
     command.add_argument("--scorer", help="its id (default: DATASET-MODE)")
     command.add_argument("--mode", choices=MODES, help="default: the one that fits the data")
     command.add_argument(

@@ -1,6 +1,6 @@
 """The interface of a mode."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import ClassVar, Literal, NamedTuple
 
@@ -10,12 +10,10 @@ from rejudge.inputs.dataset import Criterion, Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.scorer import Protocol
-from rejudge.inputs.tables import Row
 from rejudge.inputs.task import Task
 from rejudge.modes.ordering import Arms, Ordering, list_rounds
+from rejudge.modes.rating import RatedByPeople
 from rejudge.stats.resampling import Floats, divide, mean_present
-
-Rated = Sequence[tuple[Sequence[str], Floats]]  # rows of a rating sheet: the arms shown, and what they were given
 
 
 class Answer(NamedTuple):
@@ -26,7 +24,7 @@ class Answer(NamedTuple):
     evidence: tuple[str, ...] = ()
 
 
-class Mode(ABC):
+class Mode(RatedByPeople):
     name: ClassVar[str]
     primary: ClassVar[str]
     metric: ClassVar[str]  # its measure of agreement with people
@@ -36,8 +34,7 @@ class Mode(ABC):
     has_opponent: ClassVar[bool] = False  # a value is won against one other output
     fewest_outputs: ClassVar[int] = 2  # that an item needs before it can be compared with labels
     scored_together: ClassVar[Literal["item", "call"]] = "item"  # what one unparsed reply leaves unscored
-    rated_at_once: ClassVar[int] = 1  # outputs in a row of a rating sheet
-    rates_against_all: ClassVar[bool] = False  # a rating depends on all of the item's outputs
+    values_are: ClassVar[Literal["scores", "criteria", "wins"]] = "scores"  # how the report shows them
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -58,6 +55,11 @@ class Mode(ABC):
         """The lowest and the highest that one value can be."""
         return self.task.scale
 
+    @property
+    def levels(self) -> Sequence[int]:
+        """The whole numbers that a value can be."""
+        return range(int(self.bounds[0]), int(self.bounds[1]) + 1)
+
     def bound_score(self, item: Item) -> tuple[float, float]:
         """The lowest and the highest score that an output of this item can get."""
         return self.bounds
@@ -75,7 +77,7 @@ class Mode(ABC):
     def describe_reply(self) -> str: ...
 
     @abstractmethod
-    def describe_method(self, criteria: str) -> str:
+    def describe_method(self, dimensions: str) -> str:
         """What each judge did, to follow "Each judge" in a paper."""
 
     def find_size(self, item: Item, shown: Sequence[str]) -> int:
@@ -102,7 +104,7 @@ class Mode(ABC):
         return None
 
     def order_rounds(self, ordering: Ordering) -> list[Arms]:
-        return [ordering.shuffle(columns) for columns in list_rounds(ordering.tries, self.is_choice)]
+        return [ordering.shuffle(columns) for columns in list_rounds(ordering.tries, everyone=self.is_choice)]
 
     def arrange(self, ordering: Ordering) -> list[Arms]:
         """The blocks that are scored."""
@@ -159,28 +161,6 @@ class Mode(ABC):
     def find_confusion(self, counts: Floats) -> Floats | None:
         """From summed counts, the table of the judge's levels (and last, unparsed) by the people's, if it has one."""
         return None
-
-    # Rating sheets
-
-    @abstractmethod
-    def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
-        """The columns that a rater fills in, for a sheet of these items."""
-
-    def list_hints(self, item: Item) -> list[str]:
-        """The question behind each of the columns that apply to this item."""
-        return [criterion.text for criterion in self.criteria_of(item)]
-
-    @abstractmethod
-    def list_ratings(self) -> list[str]:
-        """What a rater may write in them."""
-
-    @abstractmethod
-    def read_sheet(self, row: Row) -> Floats:
-        """What a rater gave in one row, as outputs x columns with NaN for an empty cell."""
-
-    @abstractmethod
-    def add_labels(self, labels: Labels, item: Item, rater: str, rows: Rated, names: Sequence[str]) -> None:
-        """Add one rater's rows of one item, whose outputs have these names."""
 
     def score_labels(self, labels: Labels, item: Item, names: Sequence[str], contents: Sequence[str]) -> Floats:
         """Each output's primary score as the raters gave it; NaN unless they rated all that it needs."""

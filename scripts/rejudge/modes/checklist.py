@@ -1,6 +1,6 @@
 """Checklist: each of an item's criteria is met or not, one output at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,8 @@ from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row, fold
 from rejudge.inputs.task import check_names
-from rejudge.modes.base import Answer, Mode, Rated, view_ratings
+from rejudge.modes.base import Answer, Mode, view_ratings
+from rejudge.modes.rating import RatedRows, RaterQuestion, read_mark
 from rejudge.modes.shapes import INVENTED_REASON, REASON_FIRST, build_object, expect_among, expect_keys, expect_text
 from rejudge.stats.agreement import count_confusion, kappa
 from rejudge.stats.resampling import Floats, divide
@@ -28,7 +29,7 @@ class Checklist(Mode):
     metric = "kappa"
     guidance = "You are a careful, impartial evaluator. Check the output against each criterion, one at a time."
     fewest_outputs = 1
-    levels = (0, 1)
+    values_are = "criteria"
 
     def list_shared_criteria(self) -> tuple[Criterion, ...]:
         return _name(self.task.criteria, 1)
@@ -65,7 +66,7 @@ class Checklist(Mode):
             f"with one verdict for each criterion, in order. {REASON_FIRST}"
         )
 
-    def describe_method(self, criteria: str) -> str:
+    def describe_method(self, dimensions: str) -> str:
         shared = f"{len(self.criteria)} shared {'criterion' if len(self.criteria) == 1 else 'criteria'} and "
         return f"checked every output against {shared if self.criteria else ''}any criteria of its item"
 
@@ -152,14 +153,22 @@ class Checklist(Mode):
         count = max([len(self.criteria_of(item)) for item in items], default=max(len(self.columns), 1))
         return (*self.columns, *(str(number + 1) for number in range(len(self.columns), count)))
 
-    def list_ratings(self) -> list[str]:
-        return ["1", "0"]
+    def list_questions(self, item: Item) -> tuple[RaterQuestion, ...]:
+        named = zip(self.lay_out_sheet([item]), self.criteria_of(item), strict=True)
+        return tuple(RaterQuestion(column, "Is this true?", criterion.text) for column, criterion in named)
+
+    def list_ratings(self) -> Mapping[str, str]:
+        return {"1": "Yes", "0": "No"}
+
+    def describe_row(self, item: Item) -> dict[str, str]:
+        listed = "\n".join(f"{question.column}: {question.text}" for question in self.list_questions(item))
+        return {"criteria (1 if met, 0 if not)": listed}
 
     def read_sheet(self, row: Row) -> Floats:
         names = list(self.columns)
         while row.has(str(len(names) + 1)) or not names:
             names.append(str(len(names) + 1))
-        marks = [(row.text(name) or "").strip().casefold().removesuffix(".0") for name in names]
+        marks = [read_mark(row, name) for name in names]
         for name, mark in zip(names, marks, strict=True):
             if mark not in _MARKS:
                 row.refuse(f"`{name}` is {mark[:40]!r}. Write 1 if the criterion is met, 0 if not, or leave it empty.")
@@ -167,7 +176,7 @@ class Checklist(Mode):
             marks.pop()  # so that a row reads the same on a sheet with more columns
         return np.array([[_MARKS[mark] for mark in marks]])
 
-    def add_labels(self, labels: Labels, item: Item, rater: str, rows: Rated, names: Sequence[str]) -> None:
+    def add_labels(self, labels: Labels, item: Item, rater: str, rows: RatedRows, names: Sequence[str]) -> None:
         for (name,), marks in rows:
             for criterion, mark in zip(self.criteria_of(item), marks[0].tolist(), strict=False):
                 if not np.isnan(mark):

@@ -1,6 +1,7 @@
 """What pick and pairwise share: the judge names the best of the outputs shown, and they split one win."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from rejudge.inputs.labels import Labels
 from rejudge.inputs.scorer import Protocol
 from rejudge.inputs.tables import fold
 from rejudge.modes.base import Answer, Mode, list_dimensions, view_ratings
+from rejudge.modes.ordering import Arms, Ordering, list_rounds
+from rejudge.modes.rating import RaterQuestion
 from rejudge.modes.shapes import INVENTED_REASON, REASON_FIRST, expect_keys, expect_text
 from rejudge.stats.resampling import Floats, mean_present
 
@@ -18,6 +21,8 @@ class Choice(Mode):
     primary = "judge_won"
     metric_bounds = (0, 1)
     is_choice = True
+    values_are = "wins"
+    key: ClassVar[str]  # of the choice in a reply, and its column on a sheet
 
     def list_shared_criteria(self) -> tuple[Criterion, ...]:
         return (Criterion("", 1, "won"),)
@@ -40,9 +45,9 @@ class Choice(Mode):
         """The reply's description, with a reason before the choice in each example if reasons are asked for."""
         return form.replace('{"', '{"reason": "...", "') + f" {REASON_FIRST}" if self.task.reasons else form
 
-    def expect_choice(self, reply: Document, key: str) -> object:
-        expect_keys(reply, ("reason", key) if self.task.reasons else (key,))
-        return reply[key]
+    def expect_choice(self, reply: Document) -> object:
+        expect_keys(reply, ("reason", self.key) if self.task.reasons else (self.key,))
+        return reply[self.key]
 
     def add_reason(self, answer: Answer, reply: Document) -> Answer:
         if not self.task.reasons:
@@ -76,3 +81,17 @@ class Choice(Mode):
             return np.zeros(3)
         best = self.answer_as_rater(truth) > 0
         return np.array([np.nansum(values * best), best.mean(), 1])
+
+    def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
+        return (self.key,)
+
+    def list_questions(self, item: Item) -> tuple[RaterQuestion, ...]:
+        text = f"Weigh together: {', '.join(self.task.dimensions)}."
+        return (RaterQuestion(self.key, f"Which output is {self.key}?", text),)
+
+
+def draw_rounds(ordering: Ordering, meetings: Iterable[Sequence[Sequence[int]]]) -> list[Arms]:
+    """Each meeting has the tries of some arms. People rate one of its rounds, which stands for all."""
+    if len(ordering.tries) == len(ordering.present):
+        return [tuple([tries[0] for tries in met]) for met in meetings]
+    return [min(list_rounds(met, everyone=True), key=lambda arms: ordering.draw("rated", *arms)) for met in meetings]

@@ -1,7 +1,7 @@
 """Grade: every output gets its own score on each dimension."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from rejudge.inputs.dataset import Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row, fold
-from rejudge.modes.base import Answer, Mode, Rated, list_dimensions, view_ratings
+from rejudge.modes.base import Answer, Mode, list_dimensions, view_ratings
+from rejudge.modes.rating import RatedRows, RaterQuestion
 from rejudge.modes.shapes import INVENTED_REASON, REASON_FIRST, build_object, expect_among, expect_keys, expect_text
 from rejudge.stats.agreement import kendall_tau
 from rejudge.stats.resampling import Floats, mean_present
@@ -24,10 +25,6 @@ class Grade(Mode):
     metric = "kendall_tau"
     guidance = "You are a careful, impartial evaluator. Score each output on its own merits, on an absolute scale."
 
-    @property
-    def levels(self) -> Sequence[int]:
-        return range(self.task.scale[0], self.task.scale[1] + 1)
-
     def describe_task(self) -> str:
         low, high = self.task.scale
         return f"Give a whole number from {low} (worst) to {high} (best) for each of:\n{list_dimensions(self.task)}"
@@ -39,8 +36,8 @@ class Grade(Mode):
             return f"It has one key for each output's number: {form}. {REASON_FIRST}"
         return f'It has one key for each output\'s number: {{"1": {{{scores}}}, ...}}'
 
-    def describe_method(self, criteria: str) -> str:
-        return f"scored every output from {self.levels[0]} to {self.levels[-1]} on {criteria}"
+    def describe_method(self, dimensions: str) -> str:
+        return f"scored every output from {self.levels[0]} to {self.levels[-1]} on {dimensions}"
 
     def build_schema(self, size: int) -> Document:
         score: Document = {"type": "integer"}
@@ -93,8 +90,12 @@ class Grade(Mode):
     def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
         return self.columns
 
-    def list_ratings(self) -> list[str]:
-        return [str(level) for level in self.levels]
+    def list_questions(self, item: Item) -> tuple[RaterQuestion, ...]:
+        ends = f"({self.levels[0]} is worst, {self.levels[-1]} is best)"
+        return tuple(RaterQuestion(name, name, f"{text} {ends}") for name, text in self.task.dimensions.items())
+
+    def list_ratings(self) -> Mapping[str, str]:
+        return {str(level): str(level) for level in self.levels}
 
     def read_sheet(self, row: Row) -> Floats:
         scores = [row.number(name) for name in self.columns]
@@ -103,7 +104,7 @@ class Grade(Mode):
                 row.refuse(f"`{name}` is {score:g}. Write one of {name_some(self.levels)}, or leave it empty.")
         return np.array([scores], dtype=float)
 
-    def add_labels(self, labels: Labels, item: Item, rater: str, rows: Rated, names: Sequence[str]) -> None:
+    def add_labels(self, labels: Labels, item: Item, rater: str, rows: RatedRows, names: Sequence[str]) -> None:
         for (arm,), scores in rows:
             for name, score in zip(self.columns, scores[0].tolist(), strict=True):
                 if not np.isnan(score):

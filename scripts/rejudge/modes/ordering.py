@@ -19,7 +19,7 @@ class Ordering:
     contents: Sequence[str | None]  # of each column; two are equal if the judge would see the same
     present: Sequence[int]  # the columns that have an output or, in a labelled dataset, a label
     protocol: Protocol
-    pairs: Sequence[tuple[int, int]] | None = None  # under a pair fraction, indices into `tries` for this item
+    pairs: Sequence[tuple[int, int]] | None = None  # where only some pairs meet on this item: indices into `tries`
     arms: Sequence[str] = ()  # of each column; without it, every column is an arm of its own
 
     @cached_property
@@ -67,7 +67,7 @@ class Ordering:
         return [block for block in self.split(min(others, key=count_repeats)) if self.show(block) not in shown]
 
 
-def list_rounds(tries: Sequence[Sequence[int]], everyone: bool) -> list[Arms]:
+def list_rounds(tries: Sequence[Sequence[int]], *, everyone: bool) -> list[Arms]:
     """Round n has the nth try of each arm, so an arm never meets itself and a new try touches one round.
 
     With `everyone`, an arm that has run out of tries takes part with its first.

@@ -1,6 +1,6 @@
 """Pairwise: the judge sees two outputs and says which is better."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 from statistics import fmean
 
@@ -11,9 +11,10 @@ from rejudge.inputs.dataset import Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
-from rejudge.modes.base import Answer, Rated
-from rejudge.modes.choice import Choice
+from rejudge.modes.base import Answer
+from rejudge.modes.choice import Choice, draw_rounds
 from rejudge.modes.ordering import Arms, Ordering, list_rounds
+from rejudge.modes.rating import RatedRows, read_mark
 from rejudge.modes.shapes import build_object, expect_among
 from rejudge.stats.resampling import Floats, mean_present
 
@@ -26,26 +27,27 @@ class Pairwise(Choice):
     guidance = "You are a careful, impartial evaluator. Read both outputs and say which is better."
     has_opponent = True
     scored_together = "call"
-    rated_at_once = 2
+    key = "better"
+    suffixes = ("_1", "_2")
 
     def describe_reply(self) -> str:
         return self.describe_form(
             'It is {"better": "1"}, {"better": "2"} or, only if they are equally good, {"better": "tie"}.'
         )
 
-    def describe_method(self, criteria: str) -> str:
-        return f"chose the better of each pair of outputs on {criteria}"
+    def describe_method(self, dimensions: str) -> str:
+        return f"chose the better of each pair of outputs on {dimensions}"
 
     def build_schema(self, size: int) -> Document:
         return build_object({"better": {"type": "string", "enum": list(_ANSWERS)}}, self.task.reasons)
 
     def arrange(self, ordering: Ordering) -> list[Arms]:
         """A pair's blocks depend on its two arms alone, so a pass over more arms reuses them."""
-        tries = ordering.tries
-        pairs: Iterable[Arms] = combinations(range(len(tries)), 2) if ordering.pairs is None else ordering.pairs
+        tries, pairs = ordering.tries, _list_pairs(ordering)
         if len(tries) == len(ordering.present):
             return _draw_sides(ordering, [(tries[one][0], tries[other][0]) for one, other in pairs])
-        return _draw_sides(ordering, [met for pair in pairs for met in list_rounds([tries[n] for n in pair], True)])
+        rounds = [list_rounds([tries[one], tries[other]], everyone=True) for one, other in pairs]
+        return _draw_sides(ordering, [met for own in rounds for met in own])
 
     def rearrange(self, ordering: Ordering, blocks: Sequence[Arms]) -> list[Arms]:
         return [block[::-1] for block in blocks if not self.answer_without_call(ordering.show(block))]
@@ -54,7 +56,7 @@ class Pairwise(Choice):
         return _ANSWERS["tie"] if contents[0] == contents[1] else None
 
     def read(self, reply: Document, size: int) -> Answer:
-        better = self.expect_choice(reply, "better")
+        better = self.expect_choice(reply)
         return self.add_reason(_ANSWERS.get(str(better).lower()) or _ANSWERS[str(expect_among(better, (1, 2)))], reply)
 
     def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
@@ -86,19 +88,22 @@ class Pairwise(Choice):
     def count_agreement(self, values: Floats, people: Floats) -> Floats:
         return super().count_agreement(values, people) if _is_apart(people) else np.zeros(3)
 
-    def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
-        return ("better",)
+    def list_comparisons(self, ordering: Ordering) -> list[Arms]:
+        return draw_rounds(ordering, ([ordering.tries[arm] for arm in pair] for pair in _list_pairs(ordering)))
 
-    def list_ratings(self) -> list[str]:
-        return list(_ANSWERS)
+    def list_units(self, comparisons: Sequence[Arms], rated_rows: Sequence[Arms]) -> Sequence[Arms]:
+        return rated_rows
+
+    def list_ratings(self) -> Mapping[str, str]:
+        return {mark: mark for mark in _ANSWERS}
 
     def read_sheet(self, row: Row) -> Floats:
-        mark = (row.text("better") or "").strip().casefold().removesuffix(".0")
+        mark = read_mark(row, self.key)
         if mark and mark not in _ANSWERS:
             row.refuse(f"`better` is {mark[:40]!r}. Write 1, 2 or tie, or leave it empty.")
         return np.array(_ANSWERS[mark].values, dtype=float) if mark else np.full((2, 1), np.nan)
 
-    def add_labels(self, labels: Labels, item: Item, rater: str, rows: Rated, names: Sequence[str]) -> None:
+    def add_labels(self, labels: Labels, item: Item, rater: str, rows: RatedRows, names: Sequence[str]) -> None:
         for (one, other), won in rows:
             labels.prefer(item.item_id, rater, one, other, float(won[0, 0]))
 
@@ -110,6 +115,10 @@ class Pairwise(Choice):
             won[a, b] = first if names[a] < names[b] else 1 - first
             won[b, a] = 1 - won[a, b]
         return np.asarray(won.sum(1) / (len(names) - 1))
+
+
+def _list_pairs(ordering: Ordering) -> Iterable[tuple[int, int]]:
+    return combinations(range(len(ordering.tries)), 2) if ordering.pairs is None else ordering.pairs
 
 
 def _draw_sides(ordering: Ordering, pairs: Iterable[Arms]) -> list[Arms]:

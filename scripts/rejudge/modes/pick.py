@@ -1,6 +1,6 @@
 """Pick: the judge sees all of an item's outputs and names the best."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -9,9 +9,10 @@ from rejudge.inputs.dataset import Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
-from rejudge.modes.base import Answer, Rated
-from rejudge.modes.choice import Choice
+from rejudge.modes.base import Answer
+from rejudge.modes.choice import Choice, draw_rounds
 from rejudge.modes.ordering import Arms, Ordering
+from rejudge.modes.rating import RatedRows, T, read_mark
 from rejudge.modes.shapes import build_object, expect_among
 from rejudge.stats.resampling import Floats
 
@@ -21,6 +22,7 @@ _YES, _NO = {"1", "x", "y", "yes", "true", "best"}, {"0", "n", "no", "false"}
 class Pick(Choice):
     name = "pick"
     metric = "top1"
+    key = "best"
     rates_against_all = True
     guidance = "You are a careful, impartial evaluator. Read all the outputs and pick the best."
 
@@ -29,8 +31,8 @@ class Pick(Choice):
             'It has the form {"best": [NUMBER]}. List several numbers only if those outputs are equally best.'
         )
 
-    def describe_method(self, criteria: str) -> str:
-        return f"picked the best of each item's outputs on {criteria}"
+    def describe_method(self, dimensions: str) -> str:
+        return f"picked the best of each item's outputs on {dimensions}"
 
     def build_schema(self, size: int) -> Document:
         number = {"type": "integer", "enum": list(range(1, size + 1))}
@@ -45,7 +47,7 @@ class Pick(Choice):
         return super().check_arms(count, outputs_per_call)
 
     def read(self, reply: Document, size: int) -> Answer:
-        if not isinstance(listed := self.expect_choice(reply, "best"), list) or not listed:
+        if not isinstance(listed := self.expect_choice(reply), list) or not listed:
             raise SchemaViolationError("wrong count", "`best` must list at least one output")
         best = {expect_among(number, range(1, size + 1)) for number in listed}
         if len(best) < len(listed):
@@ -62,19 +64,25 @@ class Pick(Choice):
         """As many of the labelled outputs as the scorer shows in a call."""
         return [ordering.shuffle(ordering.present)[: ordering.protocol.outputs_per_call]], []
 
-    def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
-        return ("best",)
+    def list_comparisons(self, ordering: Ordering) -> list[Arms]:
+        return draw_rounds(ordering, [ordering.tries])
 
-    def list_ratings(self) -> list[str]:
-        return ["1", "0"]
+    def list_rivals(self, digests: Iterable[str]) -> list[str]:
+        return sorted(set(digests))
+
+    def group_rows(self, rows: Sequence[T]) -> list[Sequence[T]]:
+        return [rows]
+
+    def list_ratings(self) -> Mapping[str, str]:
+        return {"1": "1", "0": "0"}
 
     def read_sheet(self, row: Row) -> Floats:
-        mark = (row.text("best") or "").strip().casefold().removesuffix(".0")
+        mark = read_mark(row, self.key)
         if mark and mark not in _YES | _NO:
             row.refuse(f"`best` is {mark[:40]!r}. Write 1 beside the best output of each item, and 0 or nothing else.")
         return np.array([[float(mark in _YES) if mark else np.nan]])
 
-    def add_labels(self, labels: Labels, item: Item, rater: str, rows: Rated, names: Sequence[str]) -> None:
+    def add_labels(self, labels: Labels, item: Item, rater: str, rows: RatedRows, names: Sequence[str]) -> None:
         """Once an item has a mark, its empty cells mean "not best"."""
         best = {arm for (arm,), mark in rows if mark[0, 0]}
         for arm in names if best else ():

@@ -1,6 +1,6 @@
 """Grade with a rubric: one output at a time, with a reason and quoted evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from rejudge.inputs.tables import fold
 from rejudge.inputs.task import Task
 from rejudge.modes.base import Answer, view_ratings
 from rejudge.modes.grade import Grade
+from rejudge.modes.rating import RaterQuestion
 from rejudge.modes.shapes import build_object, expect_among, expect_keys, expect_text
 from rejudge.stats.agreement import count_confusion, kappa
 from rejudge.stats.resampling import Floats
@@ -46,6 +47,9 @@ class RubricGrade(Grade):
             'It has the form {"score": SCORE, "reason": "a short justification", "evidence": ["a quote", ...]}, '
             'with at least one quote copied exactly from the output. If the output is empty, quote "(empty)".'
         )
+
+    def describe_method(self, dimensions: str) -> str:
+        return super().describe_method(f"the rubric {self.rubric.stamp}")
 
     def find_size(self, item: Item, shown: Sequence[str]) -> int:
         """The fewest quotes that a reply may have."""
@@ -97,6 +101,12 @@ class RubricGrade(Grade):
 
     def find_confusion(self, counts: Floats) -> Floats:
         return counts.reshape(len(self.levels) + 1, -1)
+
+    def list_questions(self, item: Item) -> tuple[RaterQuestion, ...]:
+        return (RaterQuestion(self.rubric.name, self.rubric.name, self.rubric.criterion),)
+
+    def list_ratings(self) -> Mapping[str, str]:
+        return {str(score): f"{score}: {text}" for score, text in self.rubric.levels.items()}
 
     def allows_rating(self, score: float) -> bool:
         return score in self.levels

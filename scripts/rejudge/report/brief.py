@@ -32,10 +32,7 @@ class Step:
 
 def describe_method(plan: Pass) -> str:
     """To follow "Each judge"."""
-    task = plan.mode.task
-    return plan.mode.describe_method(
-        f"the rubric {task.rubric.stamp}" if task.rubric else join_names([*task.dimensions], 99)
-    )
+    return plan.mode.describe_method(join_names([*plan.mode.task.dimensions], 99))
 
 
 def state_subject(summary: Document, plan: Pass) -> str:

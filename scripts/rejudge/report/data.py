@@ -55,7 +55,7 @@ def describe_pass(
         "columns": [[arms[arm], sample] for arm, sample in zip(given.arms, given.samples, strict=True)],
         "judges": judgements.judges,
         "checks": CHECKS,
-        "valuesAre": "wins" if plan.mode.is_choice else "criteria" if task.has_criteria else "scores",
+        "valuesAre": plan.mode.values_are,
         "hasOpponent": plan.mode.has_opponent,
         "criteria": [[one.name, one.text, one.weight] for one in plan.mode.criteria],
         "flags": list(flags.items()),

@@ -4,21 +4,17 @@ from collections.abc import Sequence
 
 from rejudge.audit.screens import Screen, format_duration, time_screens
 from rejudge.hashing import hash_value
-from rejudge.inputs.dataset import Item
 from rejudge.inputs.messages import split_transcript
-from rejudge.modes.base import Mode
+from rejudge.modes.rating import RaterQuestion
 from rejudge.plan.parts import Part
 from rejudge.plan.sheets.rows import Rows
 from rejudge.report.html import embed_json, render_page
-
-Question = tuple[str, str, str]  # its column, title and text
-_TITLES = {"best": "Which output is best?", "better": "Which output is better?"}
 
 
 def render_rating_page(rows: Rows, screens: Sequence[Screen]) -> str:
     mode, items = rows.mode, rows.judging_set.items
     texts: dict[str, int] = {}  # each text stands once, however many screens show it
-    questions: dict[tuple[Question, ...], int] = {}
+    questions: dict[tuple[RaterQuestion, ...], int] = {}
 
     def refer(parts: Sequence[Part]) -> list[tuple[str, int]]:
         return [(label, texts.setdefault(text, len(texts))) for label, text in parts]
@@ -26,7 +22,7 @@ def render_rating_page(rows: Rows, screens: Sequence[Screen]) -> str:
     described = [
         {
             "tokens": screen.tokens,
-            "questions": questions.setdefault(_list_questions(mode, items[screen.item]), len(questions)),
+            "questions": questions.setdefault(mode.list_questions(items[screen.item]), len(questions)),
             "shared": refer(screen.shared),
             "outputs": [
                 refer([Part(f"Output {number}" if len(screen.outputs) > 1 else "Output", own[-1].text), *own[:-1]])
@@ -42,24 +38,8 @@ def render_rating_page(rows: Rows, screens: Sequence[Screen]) -> str:
         "texts": [split_transcript(text) or [("", text)] for text in texts],
         "questions": list(questions),
         "columns": mode.lay_out_sheet([items[item] for item in {screen.item for screen in screens}]),
-        "options": [(value, _name_option(mode, value)) for value in mode.list_ratings()],
+        "options": list(mode.list_ratings().items()),
         "together": mode.rates_against_all,
     }
     duration = format_duration(time_screens(rows, screens))
     return render_page("rate", embed_json(data), task=mode.describe_task(), duration=duration)
-
-
-def _list_questions(mode: Mode, item: Item) -> tuple[Question, ...]:
-    columns = mode.lay_out_sheet([item])
-    if mode.is_choice:
-        return ((columns[0], _TITLES[columns[0]], f"Weigh together: {', '.join(mode.task.dimensions)}."),)
-    if mode.task.has_criteria:
-        return tuple((name, "Is this true?", text) for name, text in zip(columns, mode.list_hints(item), strict=True))
-    ends = "({} is worst, {} is best)".format(*mode.task.scale) if not mode.task.rubric else ""
-    return tuple((name, name, f"{text} {ends}") for name, text in zip(columns, mode.list_hints(item), strict=True))
-
-
-def _name_option(mode: Mode, value: str) -> str:
-    if mode.task.rubric:
-        return f"{value}: {mode.task.rubric.levels[int(value)]}"
-    return ("No", "Yes")[int(value)] if mode.task.has_criteria else value

@@ -1,7 +1,7 @@
 """Raters' marks, attached by token to the outputs that they were given for."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from rejudge.inputs.labels import Labels
@@ -54,18 +54,17 @@ def attach_marks(rows: Rows, marks: Marks, leave_out: Collection[str] = ()) -> R
 
 def _attach_item(rows: Rows, rated: Rated, item: int, entries: list[Entry], marks: Marks) -> None:
     mode, names, described = rows.mode, rows.judging_set.names, rows.judging_set.items[item]
-    shown = _name_outputs(rows, entries)
+    shown, groups = _name_outputs(rows, entries), mode.group_rows(entries)
     filled: dict[str, Entry] = {}
     for rater, given in marks.items():
-        if not (said := [(entry, given[entry.token]) for entry in entries if entry.token in given]):
+        if not (answered := [group for group in groups if any(entry.token in given for entry in group)]):
             continue
-        _add_remarks(rows, rated, rater, said, shown)
-        if mode.rates_against_all:  # a later pick replaces the whole of an earlier one
-            latest = max((mark.when for _, mark in said if mark.is_rated or mark.skipped), default=None)
-            said = [(entry, mark) for entry, mark in said if mark.when == latest]
-        skips = sum(mark.skipped for _, mark in said)
-        rated.skips[rater] += min(skips, 1) if mode.rates_against_all else skips
-        said = [(entry, mark) for entry, mark in said if mark.is_rated]
+        said: list[tuple[Entry, Mark]] = []
+        for group in answered:
+            _add_remarks(rows, rated, rater, group, given)
+            latest = _find_latest(group, given)
+            rated.skips[rater] += any(mark.skipped for _, mark in latest)
+            said += [(entry, mark) for entry, mark in latest if mark.is_rated]
         values = [([names[column] for column in row], mark.values) for entry, mark in said for row in entry.columns]
         for labels in (rated.labels, rated.by_rater.setdefault(rater, Labels("people"))):
             mode.add_labels(labels, described, rater, values, shown)
@@ -75,16 +74,22 @@ def _attach_item(rows: Rows, rated: Rated, item: int, entries: list[Entry], mark
         rated.entries[item] = list(filled.values())
 
 
-def _add_remarks(rows: Rows, rated: Rated, rater: str, said: list[tuple[Entry, Mark]], shown: tuple[str, ...]) -> None:
-    for entry, mark in said:
-        if mark.remark:
-            item_id = rows.item_ids[entry.item]
-            about = shown if rows.mode.rates_against_all else _name_outputs(rows, [entry])
+def _find_latest(group: Sequence[Entry], given: dict[str, Mark]) -> list[tuple[Entry, Mark]]:
+    """A later answer to rows that are rated at once replaces the whole of an earlier one."""
+    said = [(entry, given[entry.token]) for entry in group if entry.token in given]
+    latest = max((mark.when for _, mark in said if mark.is_rated or mark.skipped), default=None)
+    return [(entry, mark) for entry, mark in said if mark.when == latest]
+
+
+def _add_remarks(rows: Rows, rated: Rated, rater: str, group: Sequence[Entry], given: dict[str, Mark]) -> None:
+    for entry in group:
+        if (mark := given.get(entry.token)) and mark.remark:
+            item_id, about = rows.item_ids[entry.item], _name_outputs(rows, group)
             rated.remarks.append(Remark(item_id, about, rater, mark.remark, mark.skipped))
             for name in about:
                 rated.labels.remarks.setdefault((item_id, name), []).append((rater, mark.remark))
 
 
-def _name_outputs(rows: Rows, entries: list[Entry]) -> tuple[str, ...]:
+def _name_outputs(rows: Rows, entries: Sequence[Entry]) -> tuple[str, ...]:
     columns = {column for entry in entries for row in entry.columns for column in row}
     return tuple(rows.judging_set.names[column] for column in sorted(columns))

@@ -1,15 +1,16 @@
 """The rows of a sheet, and the tokens that tie a rating to the texts that it was given for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
 from rejudge.hashing import draw, hash_bytes, hash_value
 from rejudge.inputs.scorer import JudgeScorer
 from rejudge.modes import build_mode
-from rejudge.modes.ordering import Arms, list_rounds
+from rejudge.modes.ordering import Arms
 from rejudge.plan.judging_set import JudgingSet
-from rejudge.plan.sheets.pairs import admit_arms
+from rejudge.plan.sheets.pairs import admit_arms, pair_up
 from rejudge.plan.sheets.sample import Sample, hide, order_items
 
 
@@ -33,17 +34,12 @@ class Rows:
         self.wording = sample.find_wording(self.mode)
 
     def list_comparisons(self, item: int, *, sampled: bool = True) -> list[Arms]:
-        """Where arms with several tries are compared, one of their rounds is drawn to stand for all."""
         ordering = self.judging_set.order(item, self.scorer.protocol)
-        if not self.mode.is_choice:
-            return [(column,) for column in ordering.present]
-        rivals = [tuple(ordering.tries)] if self.mode.rates_against_all else list(combinations(ordering.tries, 2))
-        if sampled and self.mode.has_opponent and (pairs := self.sample.pairs.get(ordering.item_id)) is not None:
-            drawn = set(map(frozenset, pairs))
-            rivals = [met for met in rivals if frozenset(self.hidden[tries[0]] for tries in met) in drawn]
-        if len(ordering.tries) == len(ordering.present):
-            return [tuple([tries[0] for tries in met]) for met in rivals]
-        return [min(list_rounds(met, True), key=lambda columns: ordering.draw("rated", *columns)) for met in rivals]
+        if sampled and (pairs := self.sample.pairs.get(ordering.item_id)) is not None:
+            drawn, arms = {pair_up(*pair) for pair in pairs}, [self.hidden[tries[0]] for tries in ordering.tries]
+            kept = [(a, b) for a, b in combinations(range(len(arms)), 2) if pair_up(arms[a], arms[b]) in drawn]
+            ordering = replace(ordering, pairs=kept)
+        return self.mode.list_comparisons(ordering)
 
     def list_entries(self, item: int, comparisons: Sequence[Arms]) -> list[Entry]:
         """In order of token, which is a shuffle.
@@ -53,12 +49,12 @@ class Rows:
         """
         mode, contents = self.mode, self.judging_set.contents(item)
         digests = {column: hash_bytes(text.encode()) for column, text in enumerate(contents) if text is not None}
-        rivals = sorted({digests[column] for column in comparisons[0]}) if mode.rates_against_all else None
+        rivals = mode.list_rivals(digests[column] for comparison in comparisons for column in comparison)
         context = self._hash_context(item, rivals)
         places = {column: draw(0, context, digest) for column, digest in digests.items()}
         entries: dict[str, Entry] = {}
         for comparison in comparisons:
-            for row in combinations(sorted(comparison, key=places.__getitem__), mode.rated_at_once):
+            for row in combinations(sorted(comparison, key=places.__getitem__), len(mode.suffixes)):
                 if not mode.answer_without_call([contents[column] for column in row]):
                     # The letter keeps a spreadsheet from reading the token as a number.
                     token = "t" + hash_bytes("".join([context, *(digests[column] for column in row)]).encode(), 14)

@@ -1,0 +1,78 @@
+"""The part of a mode that says how people rate its outputs, on a sheet or on the rating page."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar, NamedTuple, TypeVar
+
+from rejudge.inputs.dataset import Item
+from rejudge.inputs.labels import Labels
+from rejudge.inputs.tables import Row
+from rejudge.modes.ordering import Arms, Ordering
+from rejudge.stats.resampling import Floats
+
+RatedRows = Sequence[tuple[Sequence[str], Floats]]  # of each row: the outputs shown, and what they were given
+T = TypeVar("T")
+
+
+class RaterQuestion(NamedTuple):
+    column: str
+    title: str
+    text: str
+
+
+class RatedByPeople(ABC):
+    """By default, each output has a row of its own and is rated by itself."""
+
+    suffixes: ClassVar[tuple[str, ...]] = ("",)  # one for each output in a row, to tell their columns apart
+    rates_against_all: ClassVar[bool] = False  # a rating depends on all of the item's outputs
+
+    # Rows
+
+    def list_comparisons(self, ordering: Ordering) -> list[Arms]:
+        """A comparison is the outputs that one rating is about."""
+        return [(column,) for column in ordering.present]
+
+    def list_rivals(self, digests: Iterable[str]) -> list[str] | None:
+        """Which of an item's compared texts enter every row's token. A change here makes people rate again."""
+        return None
+
+    def group_rows(self, rows: Sequence[T]) -> list[Sequence[T]]:
+        """One item's rows, in the groups that a rater sees and answers at once."""
+        return [[row] for row in rows]
+
+    def list_units(self, comparisons: Sequence[Arms], rated_rows: Sequence[Arms]) -> Sequence[Arms]:
+        """The groups of one item's outputs on which raters are compared with each other."""
+        return [tuple(column for comparison in comparisons for column in comparison)]
+
+    # Questions
+
+    @abstractmethod
+    def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
+        """The columns that a rater fills in, for a sheet of these items."""
+
+    @abstractmethod
+    def list_questions(self, item: Item) -> tuple[RaterQuestion, ...]:
+        """One for each of the columns that apply to this item."""
+
+    @abstractmethod
+    def list_ratings(self) -> Mapping[str, str]:
+        """What a rater may write in those columns, each with its wording on the rating page."""
+
+    def describe_row(self, item: Item) -> dict[str, str]:
+        """Further cells that a rater needs in each of this item's rows, by heading."""
+        return {}
+
+    # Answers
+
+    @abstractmethod
+    def read_sheet(self, row: Row) -> Floats:
+        """What a rater gave in one row, as outputs x columns with NaN for an empty cell."""
+
+    @abstractmethod
+    def add_labels(self, labels: Labels, item: Item, rater: str, rows: RatedRows, names: Sequence[str]) -> None:
+        """Add one rater's rows of one item, whose outputs have these names."""
+
+
+def read_mark(row: Row, column: str) -> str:
+    """A spreadsheet may save 1 as 1.0."""
+    return (row.text(column) or "").strip().casefold().removesuffix(".0")
