@@ -123,13 +123,13 @@ def _choose_judges(project: Project, named: Sequence[str]) -> list[Document]:
 
 
 def _write_scorer(scorer_id: str, survey: Survey, proposal: Proposal, judges: Sequence[Document]) -> str:
-    block = {"grade": 16, "pick": max(survey.arms, 16)}.get(proposal.mode)
+    mode = MODES[proposal.mode]
+    block = mode.suggest_block(survey.arms)
     protocol = [f"  outputs_per_call: {block}"] if block else []
-    if proposal.mode != "checklist":
+    if mode.default_block > 1:
         protocol.append("  position_check_fraction: 0.1  # of the items are shown again in another order")
     protocol.append("  noise_check_fraction: 0.1  # of the items are asked twice")
-    if proposal.mode == "pairwise":
-        protocol.append("  # both_orders: true  # cancels a judge's taste for the first place, at twice the calls")
+    protocol += [f"  # {hint}" for hint in mode.protocol_hints]
     validation = f'validation:\n  dataset_id: "{survey.dataset_id}"'
     if survey.labelled_by == "construction":
         validation += "\n  accept: construction  # its labels come from running the task, not from people"

@@ -30,6 +30,8 @@ class Mode(RatedByPeople):
     metric: ClassVar[str]  # its measure of agreement with people
     metric_bounds: ClassVar[tuple[float, float]] = (-1, 1)
     guidance: ClassVar[str]  # the opening instructions, unless the scorer has a prompt
+    default_block: ClassVar[int] = 16  # outputs in a call; a change here makes users pay again
+    protocol_hints: ClassVar[tuple[str, ...]] = ()  # comments on optional keys, for the protocol of a new scorer
     is_choice: ClassVar[bool] = False  # outputs win against each other rather than earn scores
     has_opponent: ClassVar[bool] = False  # a value is won against one other output
     fewest_outputs: ClassVar[int] = 2  # that an item needs before it can be compared with labels
@@ -40,6 +42,21 @@ class Mode(RatedByPeople):
         self.task = task
         self.criteria = self.list_shared_criteria()
         self.columns = tuple(str(criterion.name) for criterion in self.criteria)
+
+    # Scorer files
+
+    @classmethod
+    def suggest_block(cls, arms: int) -> int | None:
+        """The `protocol.outputs_per_call` of a new scorer, if that is the user's to choose."""
+        return None
+
+    def check_protocol(self, protocol: Protocol) -> Iterator[str]:
+        """Each setting that this mode cannot follow."""
+        for key, is_used in (("pair_fraction", protocol.pair_fraction < 1), ("both_orders", protocol.both_orders)):
+            if is_used and not self.has_opponent:
+                yield f"`protocol.{key}` needs `mode: pairwise`. Remove it."
+        if self.fewest_outputs == 1 and protocol.outputs_per_call > 1:
+            yield "a rubric or a checklist scores one output at a time. Remove `protocol.outputs_per_call`."
 
     # Values
 
@@ -86,14 +103,6 @@ class Mode(RatedByPeople):
 
     @abstractmethod
     def build_schema(self, size: int) -> Document: ...
-
-    def check_protocol(self, protocol: Protocol) -> Iterator[str]:
-        """Each setting that this mode cannot follow."""
-        for key, is_used in (("pair_fraction", protocol.pair_fraction < 1), ("both_orders", protocol.both_orders)):
-            if is_used and not self.has_opponent:
-                yield f"`protocol.{key}` needs `mode: pairwise`. Remove it."
-        if self.fewest_outputs == 1 and protocol.outputs_per_call > 1:
-            yield "a rubric or a checklist scores one output at a time. Remove `protocol.outputs_per_call`."
 
     def check_arms(self, count: int, outputs_per_call: int) -> str | None:
         """Why this many arms cannot be judged, if they cannot."""

@@ -28,6 +28,7 @@ class Checklist(Mode):
     primary = "judge_score"
     metric = "kappa"
     guidance = "You are a careful, impartial evaluator. Check the output against each criterion, one at a time."
+    default_block = 1
     fewest_outputs = 1
     values_are = "criteria"
 

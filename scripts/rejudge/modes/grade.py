@@ -25,6 +25,10 @@ class Grade(Mode):
     metric = "kendall_tau"
     guidance = "You are a careful, impartial evaluator. Score each output on its own merits, on an absolute scale."
 
+    @classmethod
+    def suggest_block(cls, arms: int) -> int:
+        return cls.default_block
+
     def describe_task(self) -> str:
         low, high = self.task.scale
         return f"Give a whole number from {low} (worst) to {high} (best) for each of:\n{list_dimensions(self.task)}"

@@ -25,6 +25,8 @@ class Pairwise(Choice):
     name = "pairwise"
     metric = "pair_agreement"
     guidance = "You are a careful, impartial evaluator. Read both outputs and say which is better."
+    default_block = 2
+    protocol_hints = ("both_orders: true  # cancels a judge's taste for the first place, at twice the calls",)
     has_opponent = True
     scored_together = "call"
     key = "better"

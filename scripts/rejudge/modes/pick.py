@@ -26,6 +26,10 @@ class Pick(Choice):
     rates_against_all = True
     guidance = "You are a careful, impartial evaluator. Read all the outputs and pick the best."
 
+    @classmethod
+    def suggest_block(cls, arms: int) -> int:
+        return max(arms, cls.default_block)
+
     def describe_reply(self) -> str:
         return self.describe_form(
             'It has the form {"best": [NUMBER]}. List several numbers only if those outputs are equally best.'

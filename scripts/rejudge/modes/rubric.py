@@ -21,6 +21,7 @@ from rejudge.stats.resampling import Floats
 class RubricGrade(Grade):
     metric = "kappa"
     guidance = "You are a careful, impartial evaluator. Score the output against the rubric."
+    default_block = 1
     fewest_outputs = 1
 
     def __init__(self, task: Task) -> None:
