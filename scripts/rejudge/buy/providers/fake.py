@@ -92,7 +92,7 @@ def _give_reasons(reply: Document, reasons: Sequence[str], qualities: Floats) ->
         if str(number) in reply:
             reply[str(number)]["reason"] = f"Fake judge: it {reason}."
     if "reason" in reply:
-        reply["reason"] = f"Fake judge: output {qualities.argmax() + 1} {reasons[qualities.argmax()]}."
+        reply["reason"] = f"Fake judge: output {qualities.argmax() + 1} {reasons[int(qualities.argmax())]}."
 
 
 @lru_cache(maxsize=4096)
