@@ -7,6 +7,8 @@ from statistics import fmean
 import choix
 import numpy as np
 import pytest
+from rejudge.inputs.project import Project
+from rejudge.inputs.runs import load_runs, load_samples
 from rejudge.stats.paired import adjust_holm, flip_signs
 from support.public import DATA, EXPERTS, SummEval, install_nq301, needs_data, read_lines
 from support.server import answer
@@ -60,8 +62,8 @@ def test_an_expert_against_the_other_two(empty, server, summeval):
         judges = (LUNA | FREE | {"model": expert}, QWEN | {"provider": "fake"})
         empty.scorer(judges=judges, task=None, validation={"dataset_id": "d"})
         server.judge = summeval.replay({expert: expert})
-        empty.snakemake("validation_runs")
         values.append(empty.calibrate()["luna"]["value"])
+        assert json.loads((empty.root / ".rejudge/calibrated/s/summary.json").read_text())["judges"]["luna"]["passes"]
     assert fmean(values) == pytest.approx(0.558679, abs=1e-6)
     summeval.install(empty)
     assert empty.calibrate()["luna"]["ceiling"] == 0.558679
@@ -111,6 +113,18 @@ def test_gpt_4_passes_on_nq301_and_the_page_leads_to_its_cases(empty, server, re
     for figure, cases in (("passes 87.84%", "2,029"), ("fails 82.51%", "698"), ("fails 281", "281")):
         page.click(f"#judge-0 >> text={figure}")
         assert page.inner_text("#count") == f"{cases} of 3,156 cases"
+
+
+def test_tau_bench_s_rewards_can_validate_a_judge(empty, server):
+    empty.configure(lab={"concurrency": 64}, unvalidated=False)
+    empty.rejudge("import", DATA / "tau-bench/gpt-4o-airline.json", "--dataset-id", "d")
+    (run,) = load_runs(Project(empty.root), "d")["gpt-4o-airline"]
+    rewards = {output.text: output.fields["reward"] for tries in load_samples(run).values() for output in tries}
+    server.judge = lambda call: {"verdicts": [{"criterion": 1, "reason": "So.", "met": rewards[call.shown[0]] == 1}]}
+    task, validation = {"criteria": ["The task was done."]}, {"dataset_id": "d", "accept": "construction"}
+    empty.scorer(mode="checklist", judges=(LUNA | FREE, QWEN | FREE), task=task, validation=validation)
+    assert empty.calibrate()["luna"]["pass_rates"] == {"right": 84, "wrong": 116, "right_passed": 1, "wrong_passed": 0}
+    empty.build().expect(0, "s (validated)", "by construction")
 
 
 def test_rouge_1_against_the_experts(empty, summeval):

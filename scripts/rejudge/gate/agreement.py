@@ -109,9 +109,7 @@ def measure_compared(mode: Mode, judging_set: JudgingSet, compared: Sequence[Com
     groups = find_groups(judging_set, compared)
     counts = sum_by_group(np.array([found.counts for found in compared]), groups)
     value, chance = mode.measure(total := counts.sum(0, keepdims=True))
-    estimate = Estimate.of(
-        value[0], mode.measure(resample_sums(counts))[0], len(counts), (0 if mode.is_choice else -1, 1)
-    )
+    estimate = Estimate.of(value[0], mode.measure(resample_sums(counts))[0], len(counts), mode.metric_bounds)
     ceiling, ceiling_items = _measure_raters(mode, compared)
     bias, check = _measure_length(mode, judging_set, compared, groups)
     table = mode.find_confusion(total[0])
@@ -198,8 +196,7 @@ def _measure_length(
     sizes = [len(found.unit.arms) for found in compared]
     lengths = [np.array([len(judging_set.outputs[u.item][arm] or "") for arm in u.arms], float) for u, _, _ in compared]
     judged, means = stack_rows([found.unit.values for found in compared]), [mean_present(c.people) for c in compared]
-    # A win is relative to the outputs shown with it.
-    relative = np.concatenate([own - own.mean() * mode.is_choice for own in lengths])
+    relative = np.concatenate([mode.relate_lengths(own) for own in lengths])
     as_raters = stack_rows([mode.answer_as_rater(own) for own in means])
     bias = LengthBias(*(spearman(relative, mean_present(side, axis=1)) for side in (judged, as_raters)))
     # Where one output is enough to measure, an item may have no second one to pair it with.
