@@ -27,7 +27,7 @@ _OVERLAP = 20  # rows that a sheet for some arms repeats from the others
 
 
 @dataclass(frozen=True)
-class Request:
+class SheetOptions:
     items: int
     arms: Collection[str]  # none for all
     minutes: float  # that a sample of pairs should fit
@@ -43,21 +43,21 @@ class Sheet:
     overlap: int  # how many are there only to compare raters
 
 
-def draw_sheet(project: Project, plan: Pass, request: Request) -> Sheet:
+def draw_sheet(project: Project, plan: Pass, options: SheetOptions) -> Sheet:
     rows = Rows(scorer := plan.scorer, plan.judging_set, load_sample(folder := project.audit(scorer.scorer_id)))
     marks = read_marks(folder, rows.mode)
-    if request.validates:
-        rows, items = _choose_for_validation(project, rows, marks, request.items)
+    if options.validates:
+        rows, items = _choose_for_validation(project, rows, marks, options.items)
     else:
-        rows, items = _choose_for_audit(project, rows, request.items)
+        rows, items = _choose_for_audit(project, rows, options.items)
     rated = attach_marks(rows, marks)
     sample = replace(rows.sample, drawn=_describe_drawn(rows, items)).keep_wording(rows.mode)
     rows = Rows(scorer, rows.judging_set, sample)
     if rows.mode.has_opponent:
-        rows = _sample_pairs(rows, items, rated, request.minutes * 60, None if request.validates else plan)
-    overlap = _choose_overlap(rows, items, rated, marks, request.arms)
+        rows = _sample_pairs(rows, items, rated, options.minutes * 60, None if options.validates else plan)
+    overlap = _choose_overlap(rows, items, rated, marks, options.arms)
     tokens = frozenset(entry.token for own in rated.entries.values() for entry in own)
-    return Sheet(rows, items, _list_entries(rows, items, request.arms, overlap), tokens, len(overlap))
+    return Sheet(rows, items, _list_entries(rows, items, options.arms, overlap), tokens, len(overlap))
 
 
 def _describe_drawn(rows: Rows, items: Sequence[int], earlier: Sequence[str] = ()) -> Drawn:

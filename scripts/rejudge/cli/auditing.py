@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from rejudge.audit.correction import FEWEST_RATED
-from rejudge.audit.drawing import Request, Sheet, draw_sheet
+from rejudge.audit.drawing import Sheet, SheetOptions, draw_sheet
 from rejudge.audit.export import export_ratings
 from rejudge.audit.raters import measure_raters
 from rejudge.audit.ratings import attach_ratings, load_sheets
@@ -64,10 +64,10 @@ def audit(arguments: Namespace) -> None:
     elif arguments.items is None:
         say("\n".join(_describe_progress(plan)))
     else:
-        _draw(plan, _read_request(scorer, current, arguments))
+        _draw(plan, _read_options(scorer, current, arguments))
 
 
-def _read_request(scorer: JudgeScorer, current: JudgingSet, arguments: Namespace) -> Request:
+def _read_options(scorer: JudgeScorer, current: JudgingSet, arguments: Namespace) -> SheetOptions:
     names = list(dict.fromkeys(current.arms))
     if arguments.items < 1:
         raise InputError(f"--items is {arguments.items}. Draw at least one item; {FIRST_SHEET} is a good start.")
@@ -84,11 +84,11 @@ def _read_request(scorer: JudgeScorer, current: JudgingSet, arguments: Namespace
         )
     has_begun = can_validate and bool(scorer.validation or load_sample(_PROJECT.audit(scorer.scorer_id)).validation)
     purpose = arguments.purpose or ("validation" if has_begun and examine(_PROJECT, scorer).refusals else "audit")
-    return Request(arguments.items, set(named), arguments.minutes, purpose == "validation")
+    return SheetOptions(arguments.items, set(named), arguments.minutes, purpose == "validation")
 
 
-def _draw(plan: Pass, request: Request) -> None:
-    sheet, folder = draw_sheet(_PROJECT, plan, request), _PROJECT.audit(plan.scorer.scorer_id)
+def _draw(plan: Pass, options: SheetOptions) -> None:
+    sheet, folder = draw_sheet(_PROJECT, plan, options), _PROJECT.audit(plan.scorer.scorer_id)
     rows, screens = sheet.rows, list_screens(sheet.rows, sheet.entries)
     protect_ratings(folder, rows.mode)
     files = {"sheet.csv": render_sheet(rows, sheet.entries), "rate.html": render_rating_page(rows, screens)}
@@ -101,12 +101,12 @@ def _draw(plan: Pass, request: Request) -> None:
     new = [screen for screen in screens if sheet.rated.isdisjoint(screen.tokens)]
     rest = f" What nobody has rated yet takes {format_duration(time_screens(rows, new))}." if new else ""
     say(f"Rating it takes {format_duration(time_screens(rows, screens))}.{rest if new != screens else ''}")
-    say("\n".join([*_describe_design(sheet, request), *_describe_next(sheet, request)]))
+    say("\n".join([*_describe_design(sheet, options), *_describe_next(sheet, options)]))
 
 
-def _describe_design(sheet: Sheet, request: Request) -> Iterator[str]:
+def _describe_design(sheet: Sheet, options: SheetOptions) -> Iterator[str]:
     rows, pairs = sheet.rows, sheet.rows.sample.pairs
-    if request.arms and rows.mode.rates_against_all:
+    if options.arms and rows.mode.rates_against_all:
         yield "A pick is made among all the arms, so --arms changes nothing."
     if sheet.overlap:
         yield f"{sheet.overlap} rows are other arms' outputs, rated before. They show how kind a new rater is."
@@ -118,7 +118,7 @@ def _describe_design(sheet: Sheet, request: Request) -> Iterator[str]:
     fewest = min(counts[arm] for arm in rows.judging_set.arms)
     if is_sampled := any(rows.item_ids[item] in pairs for item in sheet.items):
         yield f"The pairs are a sample, with each arm on {fewest} items or more. A larger --minutes adds pairs."
-    if request.validates:
+    if options.validates:
         if len(sheet.items) < FEWEST_ITEMS:
             yield f"That is too few for the gate, which asks for {FEWEST_ITEMS} items."
     elif len(sheet.items) < FEWEST_RATED:
@@ -140,14 +140,14 @@ def _describe_precision(rows: Rows, count: int, is_sampled: bool) -> str:
     return f"Each corrected mean will have a 95% interval of about ±{margin:.2f}, {basis}."
 
 
-def _describe_next(sheet: Sheet, request: Request) -> Iterator[str]:
+def _describe_next(sheet: Sheet, options: SheetOptions) -> Iterator[str]:
     scorer, sample = sheet.rows.scorer, sheet.rows.sample
     folder, calibrate = _PROJECT.audit(scorer.scorer_id), f"`rejudge calibrate --scorer {scorer.scorer_id} --write`"
     yield f"Send {folder / 'rate.html'} or {folder / 'sheet.csv'} to each rater."
     yield f"Put the files that come back in {folder / 'ratings'}, a filled sheet.csv under its rater's name. Then run"
-    if request.validates or (not sample.validation and validates_on_sheets(_PROJECT, scorer)):
-        yield f"  {calibrate} to validate the judges on them{'.' if request.validates else ', or'}"
-    if not request.validates:
+    if options.validates or (not sample.validation and validates_on_sheets(_PROJECT, scorer)):
+        yield f"  {calibrate} to validate the judges on them{'.' if options.validates else ', or'}"
+    if not options.validates:
         yield "  `snakemake judged_runs --cores 8` to audit the results with them."
 
 

@@ -13,7 +13,7 @@ from rejudge.display import tell
 from rejudge.errors import ProviderError, StoreError
 from rejudge.explain.cases import Case, Cases
 from rejudge.explain.explanation import Assignment, Explanation, Kind, Subject
-from rejudge.explain.questions import MOST_KINDS, Proposal, Sorting
+from rejudge.explain.questions import MOST_KINDS, Proposing, Sorting
 from rejudge.hashing import draw
 from rejudge.inputs.config import Config
 from rejudge.inputs.dataset import Item
@@ -31,7 +31,7 @@ from rejudge.store.verdicts import Store
 # The sample from which kinds are proposed. About 4,000 tokens fit a small model's context.
 _SAMPLED_OUTPUTS, _SAMPLED_CHARACTERS = 60, 16_000
 _PROPOSAL_TOKENS = 1024  # a judge's own limit may be meant for one number
-_STAND_INS = [Kind("n" * 30, "d" * 130)] * MOST_KINDS  # of a usual length, to price the second step before the first
+_EXAMPLES = [Kind("n" * 30, "d" * 130)] * MOST_KINDS  # of a usual length, to price the second step before the first
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Explainer:
         ledger, proposal = self._open_ledger(), self._plan_proposal()
         (request,) = _list_requests(proposal)
         answer = read_answer(ledger.store, request).answer if request.key in ledger.store else None
-        sorting = self._plan_sorting([Kind(*kind) for kind in answer.reasons] if answer else _STAND_INS)
+        sorting = self._plan_sorting([Kind(*kind) for kind in answer.reasons] if answer else _EXAMPLES)
         steps = {"propose kinds": proposal, "sort outputs": sorting}
         previews = [(name, preview_pass(plan, self.config, ledger, KeySet())) for name, plan in steps.items()]
         if not answer:
@@ -74,7 +74,7 @@ class Explainer:
             if (room := room - len(reasons)) >= 0:
                 sample.append(reasons)
         judge = replace(self.judge, max_tokens=max(self.judge.max_tokens, _PROPOSAL_TOKENS))
-        return self._plan(Proposal(), judge, [sample])
+        return self._plan(Proposing(), judge, [sample])
 
     def _plan_sorting(self, kinds: Sequence[Kind]) -> Pass:
         return self._plan(Sorting(kinds), self.judge, [[case.reasons] for case in self.cases.low])

@@ -11,7 +11,7 @@ from rejudge.inputs.documents import Document
 from rejudge.inputs.task import Task
 from rejudge.modes.base import Answer
 from rejudge.modes.checklist import Checklist
-from rejudge.modes.shapes import build_object, expect_among, expect_keys, expect_text
+from rejudge.modes.shapes import build_number, build_object, expect_among, expect_keys, expect_text
 from rejudge.stats.resampling import Floats
 
 MOST_KINDS = 6
@@ -26,7 +26,7 @@ def _describe_task(criteria: Sequence[Criterion]) -> Task:
     return Task("WHAT THE JUDGES WERE ASKED", "REASONS", {}, (0, 1), has_criteria=True, criteria=tuple(criteria))
 
 
-class Proposal(Checklist):
+class Proposing(Checklist):
     """Write the checklist of failures. In its answer, each entry of `reasons` is a kind's name and description."""
 
     guidance = f"You are a careful analyst of errors. {_ABOUT}"
@@ -77,7 +77,7 @@ class Proposal(Checklist):
 class Sorting(Checklist):
     """Hold one output's reasons against the kinds. The reply is only numbers, since there is one for each output."""
 
-    guidance = Proposal.guidance
+    guidance = Proposing.guidance
 
     def __init__(self, kinds: Sequence[Kind]) -> None:
         super().__init__(_describe_task([Criterion(f"{kind.name}: {kind.description}") for kind in kinds]))
@@ -94,7 +94,7 @@ class Sorting(Checklist):
         return 'It has the form {"kinds": [NUMBER, ...]}. List only the kinds that clearly fit, or none.'
 
     def build_schema(self, size: int) -> Document:
-        number = {"type": "integer", "enum": list(range(1, size + 1))}
+        number = build_number(size)
         return build_object({"kinds": {"type": "array", "items": number}})
 
     def read(self, reply: Document, size: int) -> Answer:

@@ -15,6 +15,8 @@ from rejudge.modes.ordering import Arms, Ordering, list_rounds
 from rejudge.modes.rating import RatedByPeople
 from rejudge.stats.resampling import Floats, divide, mean_present
 
+KAPPA_MEANING = "agreement beyond chance, from 0 for none to 1 for full"
+
 
 class Answer(NamedTuple):
     """A parsed reply. In every mode it comes to a row for each output shown, with a value for each criterion."""
@@ -26,8 +28,9 @@ class Answer(NamedTuple):
 
 class Mode(RatedByPeople):
     name: ClassVar[str]
-    primary: ClassVar[str]
+    primary: ClassVar[str]  # the name of its main score in results
     metric: ClassVar[str]  # its measure of agreement with people
+    metric_meaning: ClassVar[str]  # for a reader of the report
     metric_bounds: ClassVar[tuple[float, float]] = (-1, 1)
     guidance: ClassVar[str]  # the opening instructions, unless the scorer has a prompt
     default_block: ClassVar[int] = 16  # outputs in a call; a change here makes users pay again

@@ -12,9 +12,17 @@ from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row, fold
 from rejudge.inputs.task import check_names
-from rejudge.modes.base import Answer, Mode, view_ratings
+from rejudge.modes.base import KAPPA_MEANING, Answer, Mode, view_ratings
 from rejudge.modes.rating import RatedRows, RaterQuestion, read_mark
-from rejudge.modes.shapes import INVENTED_REASON, REASON_FIRST, build_object, expect_among, expect_keys, expect_text
+from rejudge.modes.shapes import (
+    INVENTED_REASON,
+    REASON_FIRST,
+    build_number,
+    build_object,
+    expect_among,
+    expect_keys,
+    expect_text,
+)
 from rejudge.stats.agreement import count_confusion, kappa
 from rejudge.stats.resampling import Floats, divide
 
@@ -27,6 +35,7 @@ class Checklist(Mode):
     name = "checklist"
     primary = "judge_score"
     metric = "kappa"
+    metric_meaning = KAPPA_MEANING
     guidance = "You are a careful, impartial evaluator. Check the output against each criterion, one at a time."
     default_block = 1
     fewest_outputs = 1
@@ -75,7 +84,7 @@ class Checklist(Mode):
         return len(self.criteria) + len(item.criteria)
 
     def build_schema(self, size: int) -> Document:
-        number = {"type": "integer", "enum": list(range(1, size + 1))}
+        number = build_number(size)
         verdict = build_object({"criterion": number, "reason": {"type": "string"}, "met": {"type": "boolean"}})
         return build_object({"verdicts": {"type": "array", "items": verdict, "minItems": 1}})
 

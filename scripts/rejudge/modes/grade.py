@@ -23,6 +23,7 @@ class Grade(Mode):
     name = "grade"
     primary = "judge_score"
     metric = "kendall_tau"
+    metric_meaning = "how alike two orderings of the outputs are, from -1 for opposite to 1 for the same"
     guidance = "You are a careful, impartial evaluator. Score each output on its own merits, on an absolute scale."
 
     @classmethod

@@ -24,6 +24,7 @@ _ANSWERS = {"1": Answer(((1,), (0,))), "2": Answer(((0,), (1,))), "tie": Answer(
 class Pairwise(Choice):
     name = "pairwise"
     metric = "pair_agreement"
+    metric_meaning = "the share of pairs in which both prefer the same output"
     guidance = "You are a careful, impartial evaluator. Read both outputs and say which is better."
     default_block = 2
     protocol_hints = ("both_orders: true  # cancels a judge's taste for the first place, at twice the calls",)

@@ -13,7 +13,7 @@ from rejudge.modes.base import Answer
 from rejudge.modes.choice import Choice, draw_rounds
 from rejudge.modes.ordering import Arms, Ordering
 from rejudge.modes.rating import RatedRows, T, read_mark
-from rejudge.modes.shapes import build_object, expect_among
+from rejudge.modes.shapes import build_number, build_object, expect_among
 from rejudge.stats.resampling import Floats
 
 _YES, _NO = {"1", "x", "y", "yes", "true", "best"}, {"0", "n", "no", "false"}
@@ -22,6 +22,7 @@ _YES, _NO = {"1", "x", "y", "yes", "true", "best"}, {"0", "n", "no", "false"}
 class Pick(Choice):
     name = "pick"
     metric = "top1"
+    metric_meaning = "the share of picks that went to an output which the labels rate best"
     key = "best"
     rates_against_all = True
     guidance = "You are a careful, impartial evaluator. Read all the outputs and pick the best."
@@ -39,7 +40,7 @@ class Pick(Choice):
         return f"picked the best of each item's outputs on {dimensions}"
 
     def build_schema(self, size: int) -> Document:
-        number = {"type": "integer", "enum": list(range(1, size + 1))}
+        number = build_number(size)
         return build_object({"best": {"type": "array", "items": number, "minItems": 1}}, self.task.reasons)
 
     def check_arms(self, count: int, outputs_per_call: int) -> str | None:

@@ -10,7 +10,7 @@ from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import fold
 from rejudge.inputs.task import Task
-from rejudge.modes.base import Answer, view_ratings
+from rejudge.modes.base import KAPPA_MEANING, Answer, view_ratings
 from rejudge.modes.grade import Grade
 from rejudge.modes.rating import RaterQuestion
 from rejudge.modes.shapes import build_object, expect_among, expect_keys, expect_text
@@ -20,6 +20,7 @@ from rejudge.stats.resampling import Floats
 
 class RubricGrade(Grade):
     metric = "kappa"
+    metric_meaning = KAPPA_MEANING
     guidance = "You are a careful, impartial evaluator. Score the output against the rubric."
     default_block = 1
     fewest_outputs = 1

@@ -20,6 +20,11 @@ def build_object(properties: Document, reason: bool = False) -> Document:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
+def build_number(size: int) -> Document:
+    """The number of one of `size` outputs, criteria or kinds."""
+    return {"type": "integer", "enum": list(range(1, size + 1))}
+
+
 def expect_keys(reply: Any, keys: Iterable[str], cause: str = "wrong keys") -> None:
     if not isinstance(reply, dict) or reply.keys() != set(keys):
         raise SchemaViolationError(cause, f"expected exactly the keys {', '.join(keys)}")

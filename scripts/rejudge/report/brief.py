@@ -15,12 +15,6 @@ from rejudge.report.html import link_to, mark_name
 from rejudge.results.meanings import describe_scope
 
 _MOST_STEPS = 3
-METRICS = {
-    "kendall_tau": "how alike two orderings of the outputs are, from -1 for opposite to 1 for the same",
-    "kappa": "agreement beyond chance, from 0 for none to 1 for full",
-    "pair_agreement": "the share of pairs in which both prefer the same output",
-    "top1": "the share of picks that went to an output which the labels rate best",
-}
 
 
 @dataclass(frozen=True)
@@ -80,8 +74,10 @@ def state_trust(summary: Document, plan: Pass) -> str:
     if swayed := [name for name, found in summary["controls"]["position"].items() if found["fails"]]:
         sentences.append(f"The order in which outputs are shown sways {mark_names(swayed)}.")
     leader = next(iter(summary["arms"]))
-    if kin := [name for name, found in summary["controls"]["self_family"].items() if leader in found["arms"]]:
-        sentences.append(f"{mark_name(leader)} is of the same model family as {mark_names(kin)}, which may favour it.")
+    if related := [name for name, found in summary["controls"]["self_family"].items() if leader in found["arms"]]:
+        sentences.append(
+            f"{mark_name(leader)} is of the same model family as {mark_names(related)}, which may favour it."
+        )
     if audit:
         verdicts = join_names([f"{mark_name(name)}: {found['verdict']}" for name, found in audit["judges"].items()])
         sentences += [

@@ -1,4 +1,4 @@
-"""The order in which items earn their place in a report that cannot hold them all."""
+"""Which items come first in a report that cannot hold them all."""
 
 from collections.abc import Iterable, Iterator, Sequence
 

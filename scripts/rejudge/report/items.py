@@ -17,7 +17,7 @@ from rejudge.score.scoring import score_arms
 from rejudge.score.table import Scores
 from rejudge.stats.resampling import Floats, mean_present
 
-_MOST_MISFITS = 20  # in a row, before the page counts as full: a few giants must not crowd out all the rest
+_MOST_TOO_LARGE = 20  # in a row, before the page counts as full: a few huge items must not keep all the rest out
 
 
 def embed_items(
@@ -35,7 +35,7 @@ def embed_items(
             flagged[arm, flag].append(item_id)
     unparsed = judgements.rows.select("item_id", "cause").drop_nulls()["item_id"].unique().sort().to_list()
     places = {item.item_id: place for place, item in enumerate(plan.judging_set.items)}
-    calls, embedded, misfits = Calls(plan.judging_set, judgements), {}, 0
+    calls, embedded, too_large = Calls(plan.judging_set, judgements), {}, 0
     for item in order_items(ids, values, spreads, [*named, *flagged.values(), unparsed]):
         described = _describe_texts(plan, places[ids[item]]) | {
             "scores": round_floats(values[item].tolist()),
@@ -45,8 +45,8 @@ def embed_items(
         }
         text = f'{embed_json(described)[:-1]},"calls":{calls.encode_calls(item)}}}'
         if (size := len(text.encode(errors="backslashreplace")) + 1) <= room:
-            embedded[item], room, misfits = text, room - size, 0
-        elif (misfits := misfits + 1) == _MOST_MISFITS:
+            embedded[item], room, too_large = text, room - size, 0
+        elif (too_large := too_large + 1) == _MOST_TOO_LARGE:
             break
     return [embedded[item] for item in sorted(embedded)]
 

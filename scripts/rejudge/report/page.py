@@ -48,7 +48,7 @@ def render_report(
         trust=brief.state_trust(summary, plan),
         steps=brief.list_steps(summary, plan, current, judgements.rows["reason"].is_not_null().any()),
         labels=brief.name_labels(summary),
-        metrics=brief.METRICS,
+        metrics={plan.mode.metric: plan.mode.metric_meaning},
         measure=name_measure(summary),
         axis=Axis.around_estimates(
             [*arms.values(), *(one["corrected"] for one in arms.values() if "corrected" in one)]
