@@ -90,8 +90,7 @@ class _Scores(Cases):
         return float(mean_present((self.labelled - self.judged)[:, columns].ravel()))
 
     def _sort_into_levels(self) -> tuple[_Levels, _Levels]:
-        (low, high), rubric = self.mode.bounds, self.mode.task.rubric
-        levels = np.array(list(rubric.levels) if rubric else np.arange(low, high + 1))
+        levels = np.array(self.mode.levels)
         parts = np.array_split(levels, min(len(levels), _MOST_LEVELS))
         names = [f"{part[0]:g}" + f" to {part[-1]:g}" * (len(part) > 1) for part in parts]
         edges = [(one[-1] + other[0]) / 2 for one, other in pairwise(parts)]
