@@ -99,10 +99,8 @@ def _compare_again(project: Project, plan: Pass, earlier: ValidationRun) -> list
         return []
     if then.mode.columns != plan.mode.columns or then.judging_set.names != plan.judging_set.names:
         return []
-    store, places = (
-        Store(project.verdicts, only=earlier.verdicts),
-        {i.item_id: n for n, i in enumerate(plan.judging_set.items)},
-    )
+    store = Store(project.verdicts, only=earlier.verdicts)
+    places = {item.item_id: place for place, item in enumerate(plan.judging_set.items)}
     items = {
         number: places[item.item_id]
         for number, item in enumerate(then.judging_set.items)

@@ -9,7 +9,7 @@ from rejudge.inputs.scorer import JudgeScorer
 
 FEWEST_ITEMS = 30
 NEARLY_ALL = 0.9
-_FEWEST_RATED_TWICE = 10  # items; on fewer, one quarrel between raters would take the floor down to chance
+_FEWEST_RATED_TWICE = 10  # items; on fewer, one disagreement between raters would take the floor down to chance
 _ERROR = 0.025  # one side of a 95% interval
 _Z = NormalDist().inv_cdf
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from rejudge.errors import InputError
+from rejudge.gate.cached import complete_run, hash_labelled_set
 from rejudge.gate.conditions import find_floor
-from rejudge.gate.memos import complete, hash_labelled_set
 from rejudge.gate.runs import (
     ValidationRun,
     count_attempts,
@@ -68,7 +68,7 @@ def examine(project: Project, scorer: JudgeScorer) -> GateOutcome:
                     f"the labels or texts of `{run.dataset_id}` have changed since it was validated. "
                     "Questions that were asked before cost nothing."
                 )
-            runs[judge.name] = run = complete(project, run)
+            runs[judge.name] = run = complete_run(project, run)
             attempts[judge.name] = count_attempts(scorer, judge.name, run.attempt, stored())
             causes = explain_refusal(scorer, run, attempts[judge.name])
         except InputError as error:

@@ -74,9 +74,8 @@ def pair_across(count: int) -> Ints:
 
 def check_length(lengths: Floats, judged: Floats, rated: Floats, groups: Ints, pairs: Ints) -> LengthCheck:
     """`judged` and `rated` are outputs x criteria. A pair with an unparsed reply earns nothing."""
-    pairs = np.where(lengths[pairs[0]] > lengths[pairs[1]], pairs, pairs[::-1])[
-        :, lengths[pairs[0]] != lengths[pairs[1]]
-    ]
+    pairs = pairs[:, lengths[pairs[0]] != lengths[pairs[1]]]
+    pairs = np.where(lengths[pairs[0]] > lengths[pairs[1]], pairs, pairs[::-1])
     # 1 where the longer output is preferred, and -1 where the shorter.
     people, judge = (np.sign((side[pairs[0]] - side[pairs[1]]).round(9)) for side in (rated, judged))
     size, sides = int(groups.max()) + 1, (people == 1, people == -1)

@@ -101,7 +101,7 @@ class ValidationRun:
 def describe_question(scorer: JudgeScorer) -> Document:
     """What a validation is a statement about, beside the judge's settings."""
     instructions = hash_value(ask(scorer).instructions)
-    task = scorer.task.describe() | ({"reasons": True} if scorer.task.reasons else {})
+    task = scorer.task.describe_for_judges()
     return {"mode": scorer.mode, "prompt": scorer.prompt, "task": task, "instructions": instructions}
 
 

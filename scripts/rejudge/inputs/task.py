@@ -80,6 +80,10 @@ class Task:
             return labels | {"rubric": self.rubric.describe()}
         return labels | {"dimensions": dict(self.dimensions), "scale": list(self.scale)}
 
+    def describe_for_judges(self) -> Document:
+        """With `reasons`, where they are asked for. Judging sets and validation runs are named by a hash of this."""
+        return self.describe() | ({"reasons": True} if self.reasons else {})
+
 
 def build_task(document: Document | None, origin: object = "task", checklist: bool = False) -> Task:
     written = dict(document or {})

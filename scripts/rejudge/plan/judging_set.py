@@ -114,7 +114,7 @@ class JudgingSet:
 
     def describe(self, scorer: JudgeScorer) -> Document:
         """The manifest under data/judging-sets. Its hash is the set's id."""
-        task = scorer.task.describe() | ({"reasons": True} if scorer.task.reasons else {})
+        task = scorer.task.describe_for_judges()
         if scorer.task.has_criteria:
             lists = [scorer.task.criteria, *(item.criteria for item in self.items)]
             task["weights"] = hash_value([[float(one.weight) for one in criteria] for criteria in lists])

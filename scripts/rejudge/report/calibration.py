@@ -16,7 +16,7 @@ from rejudge.gate.workbench import Workbench
 from rejudge.inputs.documents import Document
 from rejudge.report.axis import Axis
 from rejudge.report.calibration_text import PARTS
-from rejudge.report.html import embed_json, render_page
+from rejudge.report.html import embed_json, number_text, render_page
 from rejudge.score.judgements import Judgements
 from rejudge.stats.resampling import Floats, mean_present
 
@@ -91,7 +91,7 @@ class _CaseList:
         return {"cases": cases, "texts": _cut(list(self._texts))}
 
     def _number(self, text: str) -> int:
-        return self._texts.setdefault(text, len(self._texts))
+        return number_text(self._texts, text)
 
     def _list_answers(
         self, name: str, compared: Sequence[Compared], result: Document

@@ -23,6 +23,11 @@ def embed_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 
+def number_text(texts: dict[str, int], text: str) -> int:
+    """Its place in a page's list of texts, where each stands once however often it is shown."""
+    return texts.setdefault(text, len(texts))
+
+
 def link_to(view: str, **settings: str | None) -> str:
     """The address of a view within the report."""
     return f"#{view}?{urlencode({key: value for key, value in settings.items() if value is not None})}"

@@ -10,7 +10,7 @@ from rejudge.inputs.documents import Document
 from rejudge.plan.passes import Pass
 from rejudge.report.calls import Calls
 from rejudge.report.choosing import order_items
-from rejudge.report.html import embed_json
+from rejudge.report.html import embed_json, number_text
 from rejudge.results.flags import flag_scores
 from rejudge.score.judgements import Judgements
 from rejudge.score.scoring import score_arms
@@ -69,16 +69,12 @@ def _describe_texts(plan: Pass, place: int) -> Document:
     """Outputs and fields are places in `texts`, since a field is often the same for every output."""
     given, mode = plan.judging_set, plan.mode
     item, texts = given.items[place], dict[str, int]()
-
-    def number(text: str) -> int:
-        return texts.setdefault(text, len(texts))
-
     return {
         "id": item.item_id,
         "tags": item.tags,
         "source": item.source,
-        "outputs": [None if text is None else number(text) for text in given.outputs[place]],
-        "fields": [[*map(number, fields)] for fields in given.shown[place]] if given.shown else [],
+        "outputs": [None if text is None else number_text(texts, text) for text in given.outputs[place]],
+        "fields": [[number_text(texts, text) for text in own] for own in given.shown[place]] if given.shown else [],
         "texts": list(texts),
         "criteria": [[one.name, one.text, one.weight] for one in mode.criteria_of(item)[len(mode.criteria) :]],
         "ending": mode.describe_item(item),

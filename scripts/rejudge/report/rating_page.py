@@ -8,16 +8,16 @@ from rejudge.inputs.messages import split_transcript
 from rejudge.modes.rating import RaterQuestion
 from rejudge.plan.parts import Part
 from rejudge.plan.sheets.rows import Rows
-from rejudge.report.html import embed_json, render_page
+from rejudge.report.html import embed_json, number_text, render_page
 
 
 def render_rating_page(rows: Rows, screens: Sequence[Screen]) -> str:
     mode, items = rows.mode, rows.judging_set.items
-    texts: dict[str, int] = {}  # each text stands once, however many screens show it
+    texts: dict[str, int] = {}
     questions: dict[tuple[RaterQuestion, ...], int] = {}
 
     def refer(parts: Sequence[Part]) -> list[tuple[str, int]]:
-        return [(label, texts.setdefault(text, len(texts))) for label, text in parts]
+        return [(label, number_text(texts, text)) for label, text in parts]
 
     described = [
         {

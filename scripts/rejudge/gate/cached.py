@@ -45,7 +45,7 @@ def hash_labelled_set(project: Project, scorer: JudgeScorer) -> str:
     )
 
 
-def complete(project: Project, run: ValidationRun) -> ValidationRun:
+def complete_run(project: Project, run: ValidationRun) -> ValidationRun:
     """A run of format 1 lacks figures that the gate reads. Its verdicts give them."""
 
     def measure() -> Document:
