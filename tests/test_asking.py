@@ -15,12 +15,12 @@ from rejudge.inputs.dataset import Item
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.project import Project
 from rejudge.inputs.runs import find_latest, load_runs
-from rejudge.inputs.scorer import load_scorer
 from rejudge.inputs.task import build_task
 from rejudge.modes import MODES, build_mode
 from rejudge.plan.judging_set import load_judging_set
 from rejudge.plan.passes import plan_pass
 from rejudge.plan.prompts import ItemPrompts, Question
+from rejudge.plan.scorers import load_scorer
 from sklearn.metrics import cohen_kappa_score
 from support.criteria import reply_with
 from support.study import CLAUDE, LUNA, QWEN, RUBRIC, Study

@@ -7,10 +7,10 @@ import pytest
 from rejudge.audit.correction import gather_people
 from rejudge.audit.ratings import attach_ratings, load_sheets
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import load_judge_scorer
 from rejudge.inputs.task import build_task
 from rejudge.modes import build_mode
 from rejudge.plan.passes import plan_pass
+from rejudge.plan.scorers import load_judge_scorer
 from rejudge.plan.sheets.files import read_marks
 from rejudge.plan.sheets.validation import load_drawn_runs
 from support.browsers import Chromium, aside

@@ -7,7 +7,7 @@ import re
 import pytest
 from rejudge.gate.gate import examine
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import load_scorer
+from rejudge.plan.scorers import load_scorer
 from support.server import answer, read_quality, truthful
 from support.study import LUNA, quality
 

@@ -11,7 +11,7 @@ from rejudge.gate.gate import examine
 from rejudge.gate.length import check_length, pair_within
 from rejudge.inputs.project import Project
 from rejudge.inputs.rated_texts import record_rated_texts
-from rejudge.inputs.scorer import load_scorer
+from rejudge.plan.scorers import load_scorer
 from rejudge.stats.agreement import find_p_of_confusion
 from scipy.stats import fisher_exact
 from support.server import answer, truthful

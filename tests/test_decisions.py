@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 from rejudge.decide.checks import choose_exit_code, list_checks
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import load_scorer
+from rejudge.plan.scorers import load_scorer
 from scipy import stats
 from support.study import LUNA, QWEN, RUBRIC, noisy
 

@@ -8,7 +8,7 @@ from math import comb
 import pytest
 from rejudge.inputs.dataset import Item
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import load_scorer
+from rejudge.plan.scorers import load_scorer
 from rejudge.results.check import check_summary
 from rejudge.results.meanings import describe_flag
 from rejudge.score.metrics import WITH_REFERENCES

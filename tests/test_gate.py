@@ -10,7 +10,7 @@ import yaml
 from rejudge.gate.agreement import measure_agreement
 from rejudge.gate.conditions import beats_chance
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import load_scorer
+from rejudge.plan.scorers import load_scorer
 from rejudge.plan.validation import plan_validation
 from rejudge.score.units import Unit
 from support.server import answer, read_quality, truthful

@@ -17,7 +17,7 @@ from rejudge.inputs.documents import load_schema
 from rejudge.inputs.labels import load_labels
 from rejudge.inputs.project import Project
 from rejudge.inputs.runs import choose_runs, load_run, load_samples
-from rejudge.inputs.scorer import load_scorer
+from rejudge.plan.scorers import load_scorer
 from support.mutations import mutated
 from support.study import ROOT, RUBRIC, Study
 

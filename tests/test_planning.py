@@ -11,13 +11,14 @@ from rejudge.hashing import count_share, hash_value
 from rejudge.inputs.config import load_config
 from rejudge.inputs.dataset import Item
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import Protocol, load_scorer
+from rejudge.inputs.scorer import Protocol
 from rejudge.inputs.task import build_task
 from rejudge.modes import build_mode
 from rejudge.modes.ordering import Ordering
 from rejudge.plan.judging_set import load_judging_set
 from rejudge.plan.passes import plan_pass
 from rejudge.plan.prompts import ItemPrompts, Question
+from rejudge.plan.scorers import load_scorer
 from support.study import LUNA, QWEN, RUBRIC
 
 

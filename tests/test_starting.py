@@ -4,9 +4,9 @@ import pytest
 import yaml
 from rejudge.inputs.config import load_config
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import load_scorer
 from rejudge.plan.judging_set import load_judging_set
 from rejudge.plan.passes import plan_pass
+from rejudge.plan.scorers import load_scorer
 from support.study import Study
 
 TURNS = [{"role": "assistant", "tool_calls": [{"function": {"name": "cancel", "arguments": "{}"}}]}]

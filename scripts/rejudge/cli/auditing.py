@@ -21,9 +21,10 @@ from rejudge.files import write_atomically
 from rejudge.gate.conditions import FEWEST_ITEMS
 from rejudge.gate.gate import examine
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import JudgeScorer, load_judge_scorer
+from rejudge.inputs.scorer import JudgeScorer
 from rejudge.plan.judging_set import JudgingSet, load_judging_set
 from rejudge.plan.passes import Pass, plan_pass
+from rejudge.plan.scorers import load_judge_scorer
 from rejudge.plan.sheets.rated import Rated
 from rejudge.plan.sheets.rows import Rows
 from rejudge.plan.sheets.sample import load_sample, save_sample

@@ -14,7 +14,8 @@ from rejudge.errors import InputError
 from rejudge.files import write_atomically
 from rejudge.inputs.config import load_config
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import Comparison, choose_scorers
+from rejudge.inputs.scorer import Comparison
+from rejudge.plan.scorers import choose_scorers
 from rejudge.results.leaderboard import list_caveats
 from rejudge.workflow.checking import list_checked, read_checks
 from rejudge.workflow.compared import KIND, keep_comparison

@@ -15,7 +15,8 @@ from rejudge.errors import InputError
 from rejudge.hashing import hash_value
 from rejudge.inputs.config import Config, load_config
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import JudgeScorer, choose_scorers
+from rejudge.inputs.scorer import JudgeScorer
+from rejudge.plan.scorers import choose_scorers
 from rejudge.store.verdicts import Store
 
 _PROJECT = Project()

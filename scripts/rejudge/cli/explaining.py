@@ -12,7 +12,8 @@ from rejudge.explain.cases import find_default_bar, list_cases
 from rejudge.explain.explanation import Explanation, Subject, write_explanation
 from rejudge.inputs.config import load_config
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import Judge, JudgeScorer, load_scorer
+from rejudge.inputs.scorer import Judge, JudgeScorer
+from rejudge.plan.scorers import load_scorer
 from rejudge.results.leaderboard import format_status
 from rejudge.score.judgements import Judgements
 from rejudge.workflow.judged import JudgedBuild

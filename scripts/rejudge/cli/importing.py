@@ -15,8 +15,8 @@ from rejudge.importers.stripping import strip_outputs
 from rejudge.importers.writer import write_imported
 from rejudge.inputs.dataset import load_items
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import load_scorer
 from rejudge.inputs.tables import Row, find_table
+from rejudge.plan.scorers import load_scorer
 
 _ROLE_HELP = {
     "id": "the item's id",

@@ -12,9 +12,10 @@ from rejudge.hashing import hash_value
 from rejudge.inputs.config import load_config
 from rejudge.inputs.documents import Document
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import JudgeScorer, load_scorer
+from rejudge.inputs.scorer import JudgeScorer
 from rejudge.plan.judging_set import load_judging_set
 from rejudge.plan.passes import Pass, plan_pass
+from rejudge.plan.scorers import load_scorer
 from rejudge.results.leaderboard import format_status
 from rejudge.score.derived import read_runs
 from rejudge.store.answers import read_answer

@@ -11,7 +11,8 @@ from rejudge.errors import InputError
 from rejudge.files import SNAKEFILE
 from rejudge.inputs.config import load_config
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer, choose_scorers, load_scorer
+from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer
+from rejudge.plan.scorers import choose_scorers, load_scorer
 
 _PROJECT = Project()
 

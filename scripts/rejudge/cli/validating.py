@@ -22,10 +22,11 @@ from rejudge.inputs.labels import has_labels, load_description
 from rejudge.inputs.project import Project
 from rejudge.inputs.rated_texts import load_rated_texts
 from rejudge.inputs.runs import Run, find_latest, list_run_folders, load_run, load_samples
-from rejudge.inputs.scorer import CodeScorer, JudgeScorer, load_scorer
+from rejudge.inputs.scorer import CodeScorer, JudgeScorer
 from rejudge.inputs.tables import read_json
 from rejudge.plan.judging_set import describe_gap, load_judging_set
 from rejudge.plan.passes import plan_pass
+from rejudge.plan.scorers import load_scorer
 from rejudge.plan.validation import plan_validation
 from rejudge.score.code import load_metric
 from rejudge.store.checking import check_store

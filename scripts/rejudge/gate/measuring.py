@@ -26,7 +26,8 @@ from rejudge.inputs.dataset import load_items
 from rejudge.inputs.documents import Document
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import CodeScorer, Judge, JudgeScorer, Protocol, Validation
-from rejudge.inputs.task import Task, build_task
+from rejudge.inputs.task import Task
+from rejudge.modes import MODES
 from rejudge.modes.grade import Grade
 from rejudge.plan.passes import MAIN, POSITION, Pass
 from rejudge.plan.validation import LabelledSet, load_labelled_set, plan_validation
@@ -85,7 +86,7 @@ def rebuild_scorer(project: Project, run: ValidationRun) -> JudgeScorer:
         mode=run.mode,
         judges=(Judge(name="judge", family="", **run.judge),),
         prompt=run.prompt,
-        task=build_task(run.task, checklist=run.mode == "checklist"),
+        task=MODES[run.mode].read_task(run.task, "task"),
         protocol=Protocol(**protocol),
     )
 

@@ -14,6 +14,7 @@ from rejudge.inputs.folders import list_folder
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import JudgeScorer
 from rejudge.inputs.tables import read_json
+from rejudge.modes import MODES
 from rejudge.plan.passes import ask
 from rejudge.plan.validation import require_validation
 
@@ -116,6 +117,8 @@ def load_validation_run(path: Path) -> ValidationRun:
     """Refuses a run that is not what its folder's name says."""
     run = read_json(path)
     check_stored(run, "validation", path, path.parent.name)
+    if run["mode"] not in MODES:
+        raise InputError(f"{path}: this rejudge has no mode {run['mode'][:80]!r}. Upgrade rejudge.")
     return ValidationRun.read(run, path.parent.name)
 
 

@@ -10,7 +10,7 @@ from rejudge.inputs.dataset import Criterion, Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.scorer import Protocol
-from rejudge.inputs.task import Task
+from rejudge.inputs.task import Task, build_task
 from rejudge.modes.ordering import Arms, Ordering, list_rounds
 from rejudge.modes.rating import RatedByPeople
 from rejudge.stats.resampling import Floats, divide, mean_present
@@ -49,6 +49,14 @@ class Mode(RatedByPeople):
     # Scorer files
 
     @classmethod
+    def read_task(cls, document: Document | None, origin: object) -> Task:
+        return build_task(document, origin)
+
+    def limit_block(self, block: int) -> int:
+        """The most outputs in a call, where a scorer asks for `block`."""
+        return block
+
+    @classmethod
     def suggest_block(cls, arms: int) -> int | None:
         """The `protocol.outputs_per_call` of a new scorer, if that is the user's to choose."""
         return None
@@ -79,6 +87,10 @@ class Mode(RatedByPeople):
     def levels(self) -> Sequence[int]:
         """The whole numbers that a value can be."""
         return range(int(self.bounds[0]), int(self.bounds[1]) + 1)
+
+    def describe_score(self) -> str:
+        """To follow "a system's mean score" in the report."""
+        return f", from {self.bounds[0]} to {self.bounds[1]}"
 
     def bound_score(self, item: Item) -> tuple[float, float]:
         """The lowest and the highest score that an output of this item can get."""

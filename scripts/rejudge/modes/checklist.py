@@ -11,7 +11,7 @@ from rejudge.inputs.dataset import Criterion, Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row, fold
-from rejudge.inputs.task import check_names
+from rejudge.inputs.task import Task, build_task, check_names
 from rejudge.modes.base import KAPPA_MEANING, Answer, Mode, view_ratings
 from rejudge.modes.rating import RatedRows, RaterQuestion, read_mark
 from rejudge.modes.shapes import (
@@ -40,6 +40,10 @@ class Checklist(Mode):
     default_block = 1
     fewest_outputs = 1
     values_are = "criteria"
+
+    @classmethod
+    def read_task(cls, document: Document | None, origin: object) -> Task:
+        return build_task(document, origin, checklist=True)
 
     def list_shared_criteria(self) -> tuple[Criterion, ...]:
         return _name(self.task.criteria, 1)
@@ -75,6 +79,9 @@ class Checklist(Mode):
             'It has the form {"verdicts": [{"criterion": NUMBER, "reason": "...", "met": true or false}, ...]}, '
             f"with one verdict for each criterion, in order. {REASON_FIRST}"
         )
+
+    def describe_score(self) -> str:
+        return ": the share of the criteria that it met, by their weights"
 
     def describe_method(self, dimensions: str) -> str:
         shared = f"{len(self.criteria)} shared {'criterion' if len(self.criteria) == 1 else 'criteria'} and "

@@ -5,11 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from rejudge.errors import InputError
 from rejudge.inputs.dataset import Criterion, Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.scorer import Protocol
 from rejudge.inputs.tables import fold
+from rejudge.inputs.task import Task
 from rejudge.modes.base import Answer, Mode, list_dimensions, view_ratings
 from rejudge.modes.ordering import Arms, Ordering, list_rounds
 from rejudge.modes.rating import RaterQuestion
@@ -24,6 +26,12 @@ class Choice(Mode):
     values_are = "wins"
     key: ClassVar[str]  # of the choice in a reply, and its column on a sheet
 
+    @classmethod
+    def read_task(cls, document: Document | None, origin: object) -> Task:
+        if (task := super().read_task(document, origin)).rubric:
+            raise InputError(f"{origin}: `task.rubric` scores one output at a time. Use `mode: grade`.")
+        return task
+
     def list_shared_criteria(self) -> tuple[Criterion, ...]:
         return (Criterion("", 1, "won"),)
 
@@ -33,9 +41,7 @@ class Choice(Mode):
 
     def check_protocol(self, protocol: Protocol) -> Iterator[str]:
         yield from super().check_protocol(protocol)
-        if self.task.rubric:
-            yield "`task.rubric` scores one output at a time. Use `mode: grade`."
-        elif protocol.outputs_per_call < 2:
+        if protocol.outputs_per_call < 2:
             yield f"`protocol.outputs_per_call` is 1, but mode {self.name} compares outputs. Raise it."
 
     def check_arms(self, count: int, outputs_per_call: int) -> str | None:

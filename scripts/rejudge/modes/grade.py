@@ -17,6 +17,7 @@ from rejudge.stats.agreement import kendall_tau
 from rejudge.stats.resampling import Floats, mean_present
 
 _ENUM_VALUES = 1000  # the most that OpenAI takes in one schema
+_SCHEMA_PROPERTIES = 68  # the most that Anthropic's API is known to compile in one reply schema
 
 
 class Grade(Mode):
@@ -25,6 +26,12 @@ class Grade(Mode):
     metric = "kendall_tau"
     metric_meaning = "how alike two orderings of the outputs are, from -1 for opposite to 1 for the same"
     guidance = "You are a careful, impartial evaluator. Score each output on its own merits, on an absolute scale."
+
+    def limit_block(self, block: int) -> int:
+        """A task with neither reasons nor shown fields keeps the blocks that it has paid for."""
+        if not (self.task.reasons or self.task.shows):
+            return block
+        return min(block, max(_SCHEMA_PROPERTIES // (1 + self.task.reasons + len(self.columns)), 1))
 
     @classmethod
     def suggest_block(cls, arms: int) -> int:

@@ -38,6 +38,9 @@ class Pairwise(Choice):
             'It is {"better": "1"}, {"better": "2"} or, only if they are equally good, {"better": "tie"}.'
         )
 
+    def describe_score(self) -> str:
+        return ": the share of its pairings with the others that it won, a tie counting half"
+
     def describe_method(self, dimensions: str) -> str:
         return f"chose the better of each pair of outputs on {dimensions}"
 

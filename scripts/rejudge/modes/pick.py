@@ -36,6 +36,9 @@ class Pick(Choice):
             'It has the form {"best": [NUMBER]}. List several numbers only if those outputs are equally best.'
         )
 
+    def describe_score(self) -> str:
+        return ": the share of items on which it was picked as the best"
+
     def describe_method(self, dimensions: str) -> str:
         return f"picked the best of each item's outputs on {dimensions}"
 

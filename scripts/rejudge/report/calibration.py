@@ -10,9 +10,9 @@ import polars as pl
 
 from rejudge.files import round_floats
 from rejudge.gate.agreement import Compared, find_passes
+from rejudge.gate.calibrator import Calibrator
 from rejudge.gate.cases import Case, Cases, list_cases
 from rejudge.gate.measuring import compare_judge
-from rejudge.gate.workbench import Workbench
 from rejudge.inputs.documents import Document
 from rejudge.report.axis import Axis
 from rejudge.report.calibration_text import PARTS
@@ -23,12 +23,12 @@ from rejudge.stats.resampling import Floats, mean_present
 _CHARACTERS = 30_000_000  # of texts in the page; past that it is slow to open, so the longest are cut
 
 
-def render_calibration(bench: Workbench, judgements: Judgements, summary: Document) -> str:
+def render_calibration(calibrator: Calibrator, judgements: Judgements, summary: Document) -> str:
     """The page of a holdout holds none of its cases, not even unseen in its data."""
     judges = summary["judges"]
     data: Document = {"judges": list(judges), "cases": [], "texts": []}
     if summary["part"] != "gate":
-        data |= _CaseList(bench, judgements, summary).describe()
+        data |= _CaseList(calibrator, judgements, summary).describe()
     ends = [end for found in judges.values() for end in found["ci"] or ()]
     marks = [found[key] for found in judges.values() for key in ("value", "chance", "floor", "ceiling")]
     axis = Axis.around([*ends, *marks])
@@ -76,13 +76,13 @@ def _plot_costs(judges: Document, up: Axis) -> _CostPlot:
 class _CaseList:
     """Each text stands once in `texts`, and a case refers to it by number."""
 
-    def __init__(self, bench: Workbench, judgements: Judgements, summary: Document) -> None:
-        self._plan, self._labels, self._given = bench.plan, bench.labelled.labels, bench.plan.judging_set
+    def __init__(self, calibrator: Calibrator, judgements: Judgements, summary: Document) -> None:
+        self._plan, self._labels, self._given = calibrator.plan, calibrator.labelled.labels, calibrator.plan.judging_set
         self._texts: dict[str, int] = {}
         self._answers: defaultdict[Case, list[Document | None]] = defaultdict(lambda: [None] * len(self._plan.judges))
         self._reasons = self._gather_reasons(judgements)
         for place, judge in enumerate(self._plan.judges):
-            compared = compare_judge(self._plan, bench.labelled, judge, judgements)
+            compared = compare_judge(self._plan, calibrator.labelled, judge, judgements)
             for case, answer in self._list_answers(judge.name, compared, summary["judges"][judge.name]):
                 self._answers[case][place] = answer
 

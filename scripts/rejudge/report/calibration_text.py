@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from rejudge.display import format_interval, format_number, format_usd
-from rejudge.gate.workbench import Calibrated, JudgeResult
+from rejudge.gate.calibrator import Calibrated, JudgeResult
 from rejudge.plan.validation import describe_outdated
 from rejudge.results.leaderboard import format_agreement
 

@@ -10,7 +10,8 @@ from rejudge.errors import InputError
 from rejudge.inputs.config import Config
 from rejudge.inputs.folders import list_folder
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import JudgeScorer, Scorer, load_scorer
+from rejudge.inputs.scorer import JudgeScorer, Scorer
+from rejudge.plan.scorers import load_scorer
 from rejudge.workflow.build import name_rescored
 
 if TYPE_CHECKING:

@@ -13,7 +13,8 @@ from rejudge.display import tell
 from rejudge.errors import InputError, RejudgeError, StoreError
 from rejudge.inputs.config import load_config
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer, choose_scorers, load_scorer
+from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer
+from rejudge.plan.scorers import choose_scorers, load_scorer
 from rejudge.workflow.build import Build, name_rescored
 from rejudge.workflow.checking import list_checked, list_comparisons
 from rejudge.workflow.compat import Launch, find_launch, find_root

@@ -57,7 +57,7 @@ def summarise(job: Job, table: Path, summary: Path, files: Path) -> None:
 
     build = job.open_build(summary)
     found = build.summarise(Judgements.load(table))
-    origin = {"summary_id": build.summary_id, "selection": build.selection, "facts": build.facts}
+    origin: dict[str, object] = {"summary_id": build.summary_id, "selection": build.selection, "facts": build.facts}
     origin |= {"code": hash_code(SUMMARY_CODE), "status": found.summary.get("status")}
     parts = {"results": {**found.results, "origin.json": dump_json(origin)}, "data": found.data}
     named = {f"{part}/{name}": content for part, contents in parts.items() for name, content in contents.items()}

@@ -5,7 +5,8 @@ from importlib import import_module
 from rejudge.errors import InputError
 from rejudge.inputs.config import Config
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import CodeScorer, JudgeScorer, load_scorer
+from rejudge.inputs.scorer import CodeScorer, JudgeScorer
+from rejudge.plan.scorers import load_scorer
 from rejudge.workflow.build import Build
 
 # By kind, which also names the module, and by the scorer's type.

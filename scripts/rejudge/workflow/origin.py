@@ -9,7 +9,8 @@ from rejudge.errors import RejudgeError
 from rejudge.inputs.config import Config, build_config, load_config
 from rejudge.inputs.documents import Document
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import CodeScorer, load_scorer
+from rejudge.inputs.scorer import CodeScorer
+from rejudge.plan.scorers import load_scorer
 from rejudge.store.verdicts import Store
 from rejudge.workflow.build import SELECTION, Build, JudgeBuild, name_rescored
 from rejudge.workflow.kinds import open_build

@@ -4,16 +4,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rejudge.files import dump_json, dump_yaml
+from rejudge.gate.calibrator import Calibrator
 from rejudge.gate.runs import describe_sampling
-from rejudge.gate.workbench import Workbench
 from rejudge.hashing import hash_value
 from rejudge.inputs.config import Config
 from rejudge.inputs.documents import Document
 from rejudge.inputs.folders import list_folder
 from rejudge.inputs.project import Project
 from rejudge.inputs.rated_texts import record_rated_texts
-from rejudge.inputs.scorer import JudgeScorer, choose_scorers
+from rejudge.inputs.scorer import JudgeScorer
 from rejudge.inputs.tables import find_table
+from rejudge.plan.scorers import choose_scorers
 from rejudge.plan.sheets.validation import reserve_for_validation
 from rejudge.plan.validation import require_validation
 from rejudge.workflow.build import JudgeBuild, Summarised
@@ -35,19 +36,21 @@ class ValidationBuild(JudgeBuild):
             if config.scorers or bool(s.validation) == bool(scorer.validation)
         ]
         others = [other for other in chosen if isinstance(other, JudgeScorer) and other.path != scorer.path]
-        self._bench = bench = Workbench(project, scorer, config.tune, others)
+        self._calibrator = calibrator = Calibrator(project, scorer, config.tune, others)
         # Labels decide which outputs, and which pairs, are shown.
-        self.set_plan(bench.plan, describe_sampling(scorer, config.tune) | {"labels": bench.labelled.digest()})
+        self.set_plan(
+            calibrator.plan, describe_sampling(scorer, config.tune) | {"labels": calibrator.labelled.digest()}
+        )
         self.summed = {
             "floors": [*scorer.floors, require_validation(scorer).accept],
-            "panel": {judge.name: [judge.family, judge in scorer.judges] for judge in bench.plan.judges},
-            "attempts": bench.attempts,
-            "earlier runs": {name: run and run.run_id for name, run in bench.earlier.items()},
-            "remarks": [hash_value(sorted(bench.labelled.labels.remarks.items())), bench.labelled.outdated],
+            "panel": {judge.name: [judge.family, judge in scorer.judges] for judge in calibrator.plan.judges},
+            "attempts": calibrator.attempts,
+            "earlier runs": {name: run and run.run_id for name, run in calibrator.earlier.items()},
+            "remarks": [hash_value(sorted(calibrator.labelled.labels.remarks.items())), calibrator.labelled.outdated],
         }
 
     def list_labels(self) -> list[Path]:
-        if self._bench.labelled.ratings_of:
+        if self._calibrator.labelled.ratings_of:
             return list_folder(self.project.audit(self.scorer.scorer_id) / "ratings")
         folder = self.project.dataset(self.judging_set.dataset_id)
         return [path for stem in ("ratings", "preferences") if (path := find_table(folder, stem))]
@@ -58,7 +61,7 @@ class ValidationBuild(JudgeBuild):
         # Whoever starts Snakemake directly has not been through `rejudge calibrate`, which does this before buying.
         record_rated_texts(self.project, self.judging_set.dataset_id)
         reserve_for_validation(self.project, self.scorer)
-        found = self._bench.calibrate(judgements)
+        found = self._calibrator.calibrate(judgements)
         runs = {name: result.run for name, result in found.judges.items()}
         stated = {
             judge.name: {"run_id": runs[judge.name].run_id, "value": runs[judge.name].agreement.value or 0.0}
@@ -76,4 +79,4 @@ class ValidationBuild(JudgeBuild):
     def render(self, judgements: "Judgements", summary: Document) -> str:
         from rejudge.report.calibration import render_calibration
 
-        return render_calibration(self._bench, judgements, summary)
+        return render_calibration(self._calibrator, judgements, summary)

@@ -70,7 +70,7 @@ class Calibrated:
         return described
 
 
-class Workbench:
+class Calibrator:
     """`others` are the scorers that are calibrated at the same time.
 
     Their runs and this scorer's appear while the build is going on. So they are counted as planned, never as stored:
