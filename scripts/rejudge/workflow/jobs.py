@@ -128,4 +128,6 @@ if __name__ == "__main__":
     for threads in ("OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):  # more cost more to start than they save here
         os.environ.setdefault(threads, "1")
     gc.set_threshold(50_000)  # by default a tenth of a job goes into scanning objects that are still in use
-    sys.exit(main(*sys.argv[1:]))
+    status = main(*sys.argv[1:])
+    gc.freeze()  # nor are they scanned at the exit
+    sys.exit(status)
