@@ -12,10 +12,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("POLARS_MAX_THREADS", "1")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of the many jobs compiles the package again
 
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the fault campaign and the simulations at full length")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not item.config.getoption("--long"):
+        pytest.skip("it runs with --long")
 
 
 @pytest.fixture(scope="session")

@@ -110,7 +110,7 @@ def test_ratings_never_attach_to_an_edited_output(large):
 
 def test_a_partly_filled_sheet_from_excel_is_an_input_of_the_workflow(large, server):
     large.scorer("other", mode="pick")
-    large.snakemake("judged_runs")
+    large.build()
     other, _ = large.written_at("other"), server.take()
     draw(large, 30)
     cells = [(row["token"].upper(), f"{read_quality(row['output'])},0") for row in large.read_sheet()]

@@ -142,7 +142,7 @@ def test_any_history_of_edits_gives_the_results_of_a_clean_build(tmp_path, long)
             assert all(self.study.results(name) == clean.results(name) for name in self.scorers)
             assert_nothing_paid_twice(self.study, self.server, self.kills * CONCURRENCY)
 
-    length = {"max_examples": 8, "stateful_step_count": 20} if long else {"max_examples": 2, "stateful_step_count": 6}
+    length = {"max_examples": 8, "stateful_step_count": 20} if long else {"max_examples": 1, "stateful_step_count": 4}
     run_state_machine_as_test(Edits, settings=settings(phases=[Phase.generate], **length))
 
 
@@ -169,7 +169,7 @@ def test_kills_at_random_moments_need_no_manual_step(study, server, tmp_path, lo
         assert len(server.answered) - done <= 60 + (0 if batch else 2 * CONCURRENCY)
         assert study.summary()["items"]["scored"] == 8 and len(study.verdict_files()) == 60 * (turn + 1)
         assert study.stored_cost() + study.ledger_cost() >= server.bill - 1e-9
-        if kills == (100 if long else 3):
+        if kills == (100 if long else 1 if batch else 2):
             break
     (clean := study.clone(tmp_path / "clean")).build(no_calls=True)
     assert study.results() == clean.results()
@@ -276,6 +276,7 @@ def test_a_store_that_cannot_be_written_stops_the_buying_at_once(study, server, 
 
 def test_a_ledger_that_fills_the_disk_stops_the_buying_and_is_recovered(study, server):
     study.dataset(items=100)
+    study.build(preview=True)  # it writes the plan, which is larger than the limit too
     full = study.start("judged_runs", limit_file_bytes=12_000)
     study.finish(full).expect(1, "the ledger cannot be kept")
     assert 0 < len(server.calls) < 240

@@ -136,7 +136,7 @@ def test_a_poor_judge_is_refused_and_runs_only_as_unvalidated(strict, server, sc
     expect_refusal(strict, server, message)
     server.judge = truthful
     strict.build(unvalidated=["s"])
-    written = [text for name, text in strict.results().items() if not name.endswith((".parquet", "origin.json"))]
+    written = [text for name, text in strict.results().items() if not name.endswith(".parquet")]
     assert len(written) >= 8 and all(b"unvalidated judge" in text for text in written)
 
 

@@ -45,6 +45,7 @@ def write_nq301(study, questions=30, arms=("EMDR2", "DPR")):
     header, *rows = csv.reader((DATA / "nq301/ratings.csv").open())
     study.write("data/datasets/d/ratings.csv", [header, *(row for row in rows if row[0] in ids and row[1] in arms)])
     outputs = {(row["arm"], row["item_id"]): row["output"] for row in read_lines("nq301/outputs.jsonl")}
+    outputs |= {(arm, items[0]["item_id"]): outputs[arms[0], items[0]["item_id"]] for arm in arms}  # one slow call
     for arm in arms:
         study.arm(arm, text=lambda item, arm=arm: outputs[arm, item])
 

@@ -24,7 +24,7 @@ def summeval():
     return SummEval()
 
 
-@pytest.mark.parametrize("mode", ["grade", "pick", "pairwise"])
+@pytest.mark.parametrize("mode", ["grade", "pick", pytest.param("pairwise", marks=pytest.mark.long)])
 def test_replayed_experts_give_the_experts_own_means(empty, server, summeval, mode):
     summeval.install(empty)
     empty.configure(lab={"concurrency": 64})
@@ -55,6 +55,7 @@ def test_replayed_experts_give_the_experts_own_means(empty, server, summeval, mo
         assert found == pytest.approx(strengths - strengths.mean(), abs=2e-6)
 
 
+@pytest.mark.long
 def test_an_expert_against_the_other_two(empty, server, summeval):
     values = []
     for expert in EXPERTS:

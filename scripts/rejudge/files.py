@@ -38,8 +38,10 @@ def write_atomically(path: Path | str, content: bytes | str | Iterator[bytes], *
                 handle.flush()
                 os.fsync(handle)
         os.replace(temporary, path)
-    except BaseException:
+    except BaseException as error:
         Path(temporary).unlink(missing_ok=True)
+        if isinstance(error, OSError):
+            error.filename = str(path)  # a full disk names no file
         raise
 
 

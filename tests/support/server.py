@@ -45,7 +45,9 @@ class Call:
 
 def answer(call, qualities):
     """The reply of a judge that sees these qualities: one number, or a mapping by dimension, for each output."""
-    keys = call.schema["properties"] if call.schema else {"1": {"properties": ["quality"]}}
+    keys = (
+        call.schema["properties"] if call.schema else {"1": {"properties": re.findall(r'"(\w+)": SCORE', call.system)}}
+    )
     keys = {"score": {}} if '"score": SCORE' in call.system else keys
     overall = [sum(q.values()) / len(q) if isinstance(q, dict) else q for q in qualities]
     if "score" in keys:

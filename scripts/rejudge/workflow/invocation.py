@@ -68,7 +68,7 @@ class Invocation:
             purchase = locks.find_purchase(build.pass_folder, lambda at: locks.holds_files(at / build.table_id, root))
         stages = build.locate(purchase if purchase and not buys else locks.name_purchase(build.pass_folder, shards))
         is_current = is_published(self.project, build.kind, build.results, stages)
-        if is_current and isinstance(build, JudgeBuild):
+        if isinstance(build, JudgeBuild) and (stages.page or stages.summary).is_file():
             self._find_damage(stages)
         if self._launch.is_preview:
             notes[:0] = ["nothing changed." if is_current else describe_changes(build), *build.list_notes()]
@@ -79,7 +79,7 @@ class Invocation:
         return Located(build, stages, buys, is_current)
 
     def _find_damage(self, stages: Stages) -> None:
-        """Raise for a damaged verdict behind current results, if the pass is small enough to read in a moment."""
+        """Raise for a damaged verdict behind finished stages, if the pass is small enough to read in a moment."""
         if sum(path.stat().st_size for path in locks.name_locks(stages.purchase)) <= 55 * _VERDICTS_READ_IN_A_MOMENT:
             for _ in self._previews.store.read_many(locks.read_verdict_names(stages.purchase)):
                 pass
