@@ -11,7 +11,6 @@ from rejudge.decide.runs import choose_pair
 from rejudge.decide.wording import find_exit_code, format_markdown
 from rejudge.display import say, say_json
 from rejudge.errors import InputError
-from rejudge.files import write_atomically
 from rejudge.inputs.config import load_config
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import Comparison
@@ -47,7 +46,7 @@ def compare(arguments: Namespace) -> int:
         return status
     summary = json.loads(path.read_bytes())
     if arguments.markdown:
-        write_atomically(arguments.markdown, format_markdown(summary))
+        _write(arguments.markdown, format_markdown(summary))
     if arguments.json:
         head = {key: summary[key] for key in ("scorer_id", "primary", "status")}
         say_json(head | summary["comparison"] | {"cost_usd": summary["cost_usd"], "caveats": list_caveats(summary)})
@@ -74,8 +73,14 @@ def check(arguments: Namespace) -> int:
     say(format_checks(checks))
     for path, write in ((arguments.markdown, format_comment), (arguments.junit, format_junit)):
         if path:
-            write_atomically(path, write(checks))
+            _write(path, write(checks))
     return choose_exit_code(checks)
+
+
+def _write(path: Path, text: str) -> None:
+    """In place, since it may be /dev/stdout, or a file that CI holds open."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8")
 
 
 def _clear(*paths: Path | None) -> None:
@@ -83,5 +88,5 @@ def _clear(*paths: Path | None) -> None:
     for path in filter(None, paths):
         if path.is_dir():
             raise InputError(f"{path}: it is a folder. Give the name of a file to write.")
-        if path.is_file():
+        if path.is_file() and not path.is_relative_to("/dev"):
             path.write_bytes(b"")

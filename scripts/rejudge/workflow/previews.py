@@ -52,7 +52,7 @@ class Previews:
             return False, []
         for items in build.list_looks():
             requests = partial(read_requests, build.pass_folder / PLAN, items if build.has_looks else None)
-            if firsts := {} if is_stored else self._find_first_missing(requests()):
+            if firsts := {} if is_stored else self._find_first_missing(requests(), len(build.plan.judges)):
                 break
         if firsts or self.config.retry_unparsed:
             is_whole = self.is_shown or self.config.no_calls or self.config.retry_unparsed
@@ -77,13 +77,15 @@ class Previews:
         self._shown.append((name, preview))
         return preview
 
-    def _find_first_missing(self, requests: Iterable[tuple[int, int, str]]) -> dict[int, int]:
+    def _find_first_missing(self, requests: Iterable[tuple[int, int, str]], judges: int) -> dict[int, int]:
         """By judge, the first item on which it lacks a verdict."""
         firsts: dict[int, int] = {}
         store = self.store
         for item, judge, request in requests:
             if judge not in firsts and request not in store:
                 firsts[judge] = item
+                if len(firsts) == judges:
+                    break
         return firsts
 
     def format(self) -> str:
