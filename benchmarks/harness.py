@@ -95,7 +95,9 @@ def make_project(
         "data/scorers/s.yaml": [
             scorer | {"task": {"dimensions": ["quality"]}, "validation": {"dataset_id": "d"} if rated else None}
         ],
-        "data/scorers/r.yaml": [{"scorer_id": "r", "kind": "code", "dataset_id": "d", "metric": "rouge1"}],
+        "data/scorers/r.yaml": [
+            {"scorer_id": "r", "kind": "code", "dataset_id": "d", "metric": "rouge1", "thresholds": [{"minimum": 0}]}
+        ],
         "data/datasets/d/items.jsonl": [
             {"item_id": n, "source": write_text(seeded, 1200), "references": [write_text(seeded, 500)]}
             for n in range(items)

@@ -100,7 +100,7 @@ def scale(work, options):
         for items in (20, 200):
             folder = make_project(work / "p", url, "pairwise", 30, items)
             preview = measure([*BUILD, "-n"], folder)
-            buying = measure([*BUILD, "--until", "buy_verdicts"], folder)
+            buying = measure([*BUILD, "--until", "buy_verdicts", "--config", "pack=true"], folder)
             forget_results(folder)
             costs.append((preview, buying, measure(BUILD, folder)))
     show("Preview of 208,800 calls to buy", preview.wall, "s", 10)
@@ -118,9 +118,9 @@ def scale(work, options):
         show(f"Ten times the items: {name} time", large.wall / small.wall, "x", 11)
     for count, (_, buying, _) in zip(("20,880", "208,800"), costs, strict=True):
         show(f"Memory while buying {count} calls", buying.megabytes, "MB")
+    show("  ten times the calls", costs[1][1].megabytes / costs[0][1].megabytes, "x", 1.2)
     show("Its report", (report := folder / "data/runs-judged/s/report.html").stat().st_size / 1e6, "MB", 20)
     time_opening(report)
-    time_commands(folder, "208,800 verdicts")
 
 
 def time_opening(report):
@@ -142,7 +142,11 @@ def time_commands(folder, size):
         "family-test arm-0 --against * --scorer s",
         "inspect 1 --scorer s",
         "audit --scorer s --items 10",
+        "compare arm-0 --against arm-1 --scorer s --margin 4 --stop-early",
+        "history arm-0 --scorer s",
+        "check --scorer r",
         "rescore",
+        "pack",
         "validate",
     ):
         show(
@@ -159,6 +163,7 @@ def commands(work, options):
                 folder = make_project(work / "p", url, mode, arms, items, rated=True)
                 show(f"{arms} x {items:,}: judge-score, {mode}", measure([*REJUDGE, "judge-score"], folder).wall, "s")
             show(f"{arms} x {items:,}: calibrate", measure([*REJUDGE, "calibrate", "--scorer", "s"], folder).wall, "s")
+            show(f"{arms} x {items:,}: best", measure([*REJUDGE, "best", "--scorer", "s"], folder).wall, "s")
             time_commands(folder, f"{arms} x {items:,}")
 
 
