@@ -146,7 +146,7 @@ def test_any_history_of_edits_gives_the_results_of_a_clean_build(tmp_path, long)
     run_state_machine_as_test(Edits, settings=settings(phases=[Phase.generate], **length))
 
 
-@pytest.mark.parametrize("batch", [False, True])
+@pytest.mark.parametrize("batch", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_kills_at_random_moments_need_no_manual_step(study, server, tmp_path, long, batch):
     """Each kill falls in a build with new work: at its start, while it buys, or while it writes results."""
     seeded, server.delay, kills = random.Random(2), 0.01, 0
@@ -169,13 +169,14 @@ def test_kills_at_random_moments_need_no_manual_step(study, server, tmp_path, lo
         assert len(server.answered) - done <= 60 + (0 if batch else 2 * CONCURRENCY)
         assert study.summary()["items"]["scored"] == 8 and len(study.verdict_files()) == 60 * (turn + 1)
         assert study.stored_cost() + study.ledger_cost() >= server.bill - 1e-9
-        if kills == (100 if long else 1 if batch else 2):
+        if kills == (100 if long else 2):
             break
     (clean := study.clone(tmp_path / "clean")).build(no_calls=True)
     assert study.results() == clean.results()
 
 
-def test_kills_during_an_early_stop_that_packs_lose_nothing(empty, server, tmp_path, long):
+@pytest.mark.long
+def test_kills_during_an_early_stop_that_packs_lose_nothing(empty, server, tmp_path):
     """A checklist comparison: each kill falls in a look, between two, while it packs, or while it writes results."""
     seeded, server.delay, kills, duration = random.Random(3), 0.005, 0, 0
     never_the_same(server)
@@ -196,7 +197,7 @@ def test_kills_during_an_early_stop_that_packs_lose_nothing(empty, server, tmp_p
         found = json.loads(path.read_text())["comparison"]
         assert found["finding"] == "better" and found["items"]["used"] < 60
         assert_nothing_paid_twice(empty, server, kills * CONCURRENCY)
-        if kills == (40 if long else 1):
+        if kills == 40:
             break
     empty.rejudge("validate")
     shutil.rmtree(path.parent.parent, ignore_errors=True)

@@ -49,8 +49,10 @@ def test_a_new_project_builds_the_example_from_its_verdicts(installed):
     assert (installed.root / "new one/.gitignore").read_text() == "mine\n"
     preview = installed.shell("cd 'new one' && snakemake -n").stdout
     assert re.search(r"total +1,632 +1,632 +0 ", preview)
-    installed.shell("cd 'new one' && snakemake judged_runs --cores 8").expect(0, "news-pairwise (unvalidated judge")
-    assert len(list(installed.root.glob("new one/data/runs-judged/*/report.html"))) == 3
+    installed.shell("cd 'new one' && snakemake judged_runs --cores 8 --config scorers=news-pick").expect(
+        0, "news-pick (unvalidated judge"
+    )
+    assert len(list(installed.root.glob("new one/data/runs-judged/*/report.html"))) == 1
 
 
 @pytest.mark.parametrize("installed", ["wheel"], indirect=True)
@@ -71,4 +73,6 @@ def test_the_readme_shows_what_the_example_prints(tmp_path):
     study.rejudge("init", ".")
     printed = study.snakemake("judged_runs", no_calls="true").stdout
     assert re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1] in printed
+    assert len(list(study.root.glob("data/runs-judged/*/report.html"))) == 3
+    assert "news-pick/report.html" in (study.root / "data/runs-judged/index.html").read_text()
     study.rejudge("validate")

@@ -24,7 +24,9 @@ def summeval():
     return SummEval()
 
 
-@pytest.mark.parametrize("mode", ["grade", "pick", pytest.param("pairwise", marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    "mode", ["grade", pytest.param("pick", marks=pytest.mark.long), pytest.param("pairwise", marks=pytest.mark.long)]
+)
 def test_replayed_experts_give_the_experts_own_means(empty, server, summeval, mode):
     summeval.install(empty)
     empty.configure(lab={"concurrency": 64})

@@ -26,6 +26,7 @@ def propose_scorer(study):
 
 
 @needs_data
+@pytest.mark.long
 def test_gpt_4_shown_the_gold_answers_opens_the_gate_on_nq301(empty, server):
     replay = install_nq301(empty)
     server.judge = lambda call: replay(vars(call).update(model="gpt-4") or call)
