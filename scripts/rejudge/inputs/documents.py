@@ -12,16 +12,18 @@ from difflib import get_close_matches
 from functools import cache
 from io import TextIOWrapper
 from pathlib import Path
-from typing import Any, NoReturn, TextIO
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
 import yaml
-from jsonschema import Draft202012Validator, ValidationError
 
 from rejudge.errors import InputError, name_some
 from rejudge.files import BUNDLE
-from rejudge.hashing import hash_value
+from rejudge.hashing import hash_bytes, hash_value
 from rejudge.inputs import limits
 from rejudge.inputs.folders import describe_unreadable
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 Document = dict[str, Any]
 
@@ -116,6 +118,21 @@ class _Builder:
         return mapping
 
 
+# Hashes of the documents that met their schema. The workflow hands them to its jobs, which read the same files, and
+# then need not import jsonschema: that would be a fifth of a small job.
+PASSED: set[str] = set()
+
+
+def _find_faults(document: object, schema: Document, schema_path: str) -> "list[ValidationError]":
+    if (key := hash_bytes(ascii([schema_path, document]).encode())) in PASSED:
+        return []
+    from jsonschema import Draft202012Validator
+
+    if not (faults := list(Draft202012Validator(schema).iter_errors(document))):
+        PASSED.add(key)
+    return faults
+
+
 def check(document: Document, schema_name: str, origin: object, part: str = "") -> Document:
     """Coerce a document by its schema, fill in defaults, and refuse it with all its faults at once.
 
@@ -125,7 +142,7 @@ def check(document: Document, schema_name: str, origin: object, part: str = "") 
     for key in filter(None, part.split("/")):
         schema = schema[key]
     coerced: Document = _coerce(document, schema)
-    if faults := sorted({_explain(error) for error in Draft202012Validator(schema).iter_errors(coerced)}):
+    if faults := sorted({_explain(error) for error in _find_faults(coerced, schema, f"{schema_name}/{part}")}):
         raise InputError("\n".join(f"{origin}: {fault}" for fault in faults[:20]))
     return coerced
 
@@ -138,8 +155,8 @@ def check_stored(document: object, schema_name: str, path: Path, name: str) -> N
         intact = False
     if not intact:
         raise InputError(f"{path}: it was edited: its content does not match its hash. Restore it from git.")
-    if error := next(Draft202012Validator(load_schema(schema_name)).iter_errors(document), None):
-        raise InputError(f"{path}: this rejudge cannot read it ({error.message[:200]}). Upgrade rejudge.")
+    if faults := _find_faults(document, load_schema(schema_name), schema_name):
+        raise InputError(f"{path}: this rejudge cannot read it ({faults[0].message[:200]}). Upgrade rejudge.")
 
 
 def _types(schema: Document) -> list[str]:
@@ -168,7 +185,7 @@ def _coerce(value: Any, schema: Document) -> Any:
     return word if word in schema.get("enum", ()) else value
 
 
-def _explain(error: ValidationError) -> str:
+def _explain(error: "ValidationError") -> str:
     where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error.absolute_path).lstrip(".")
     schema: Any = error.schema
     instance: Any = error.instance

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from rejudge.display import say, tell
 from rejudge.files import dump_json, lock, write_atomically
 from rejudge.inputs.config import Config
+from rejudge.inputs.documents import PASSED
 from rejudge.inputs.project import Project
 from rejudge.score.plans import write_plan
 from rejudge.workflow import locks
@@ -75,7 +76,7 @@ class Invocation:
         point_at(build.folder / POINTER, build.results, stages, is_current)
         if self._launch.runs_jobs:
             settings = {"invocation": self._id, "has_looks": build.has_looks, "config": self.config.document}
-            write_atomically(build.folder / SETTINGS, dump_json(settings))
+            write_atomically(build.folder / SETTINGS, dump_json(settings | {"passed": sorted(PASSED)}))
         return Located(build, stages, buys, is_current)
 
     def _find_damage(self, stages: Stages) -> None:

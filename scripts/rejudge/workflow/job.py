@@ -32,8 +32,10 @@ class Job:
     def open_build(self, output: Path) -> "Build":
         """Read the users' files again. They must still give the hashes in the output's path."""
         from rejudge.inputs.config import build_config
+        from rejudge.inputs.documents import PASSED
         from rejudge.workflow.kinds import open_build
 
+        PASSED.update(self.settings["passed"])
         build = open_build(self.project, build_config(self.settings["config"]), self.kind, self.name)
         is_stage = output.is_relative_to(build.folder)
         found = output.parent.relative_to(build.folder).parts if is_stage else (output.stem,)
