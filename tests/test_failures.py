@@ -110,6 +110,15 @@ def test_schemas_stay_within_what_each_vendor_compiles(study, server):
     assert "enum" not in schemas["gemini-3-pro"] and "maximum" in schemas["gemini-3-pro"]
 
 
+def test_a_checklist_allows_one_verdict_a_criterion_where_the_vendor_can_limit_a_list(study, server):
+    study.dataset(items=2)
+    study.scorer(mode="checklist", judges=(CLAUDE, LUNA), task={"criteria": ["It is right.", "It is short."]})
+    server.judge = lambda call: {"verdicts": [{"criterion": n, "reason": "So.", "met": True} for n in (1, 2)]}
+    study.build()
+    lists = {call.model: call.schema["properties"]["verdicts"] for call in server.calls}
+    assert lists[LUNA["model"]]["maxItems"] == 2 and "maxItems" not in lists[CLAUDE["model"]]
+
+
 def test_a_reply_on_part_of_the_prompt_is_no_verdict(study, server):
     study.dataset(items=30, padding=LONG)
     server.edit = lambda call, body: body["usage"].update(prompt_tokens=1024, total_tokens=1040)

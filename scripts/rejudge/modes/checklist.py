@@ -93,7 +93,8 @@ class Checklist(Mode):
     def build_schema(self, size: int) -> Document:
         number = build_number(size)
         verdict = build_object({"criterion": number, "reason": {"type": "string"}, "met": {"type": "boolean"}})
-        return build_object({"verdicts": {"type": "array", "items": verdict, "minItems": 1}})
+        # Without `maxItems`, a small model gives the same criterion several verdicts.
+        return build_object({"verdicts": {"type": "array", "items": verdict, "minItems": 1, "maxItems": size}})
 
     def read(self, reply: Document, size: int) -> Answer:
         expect_keys(reply, ("verdicts",))
