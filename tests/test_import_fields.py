@@ -106,6 +106,18 @@ def test_chat_logs_with_tries_and_tool_calls(empty):
     assert "wrote" not in bring(empty, "a.jsonl", rows, "--repeats").text
 
 
+def test_a_failed_try_imports_once_keeps_the_labels_of_the_others_and_can_be_taken_out(empty):
+    given = [(1, 1, "a", 1), (1, 2, None, None), (2, 1, "b", 0), (2, 2, "c", 1)]
+    rows = [{"id": i, "source": f"q{i}", "arm": "x", "sample": n, "output": o, "ok": ok} for i, n, o, ok in given]
+    flags = "--rating-columns", "ok", "--labelled-by", "people"
+    bring(empty, "a.jsonl", rows, *flags).expect(0, "1 of 4 tries with no output", "count as missing")
+    assert "wrote" not in bring(empty, "a.jsonl", rows, *flags).text
+    assert texts(empty) == {"x": ["b", "c"]}
+    assert len(load_rated_texts(Project(empty.root), "d").outputs) == 3
+    bring(empty, "a.jsonl", [row for row in rows if row["output"]], *flags)
+    assert texts(empty) == {"x": ["a", "b", "c"]}
+
+
 def test_arms_that_differ_in_their_system_prompts(empty):
     rows = [{"id": 1, "arm": a, "messages": [say("system", a), say("user", "q"), say("assistant", "o")]} for a in "ab"]
     bring(empty, "a.jsonl", rows, code=2).expect(2, "--system-apart")

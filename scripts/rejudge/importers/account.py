@@ -86,7 +86,10 @@ def _flag_outputs(arm: str, tries: Tries, item_ids: set[str]) -> Iterator[str]:
             + " Add them, or give the scorer `missing: skip_item`, which leaves these items out for every arm."
         )
     if failed := [item_id for (item_id, _), output in tries.items() if output.text is None and item_id in answered]:
-        yield count("missing_outputs", failed, len(tries), "tries with no output") + " The other tries stand for them."
+        yield (
+            count("missing_outputs", failed, len(tries), "tries with no output")
+            + " Those items count as missing. To have a failed try judged, give it an empty output."
+        )
 
 
 def _describe_others(imported: Imported, written: Written) -> Iterator[str]:

@@ -19,7 +19,7 @@ from rejudge.inputs import limits
 from rejudge.inputs.documents import Document, check
 from rejudge.inputs.project import Project
 from rejudge.inputs.rated_texts import record_rated_texts
-from rejudge.inputs.runs import Run, find_latest, load_runs, load_samples
+from rejudge.inputs.runs import Run, find_latest, load_runs, read_tries
 from rejudge.inputs.tables import find_table
 
 
@@ -105,7 +105,7 @@ def _compare(runs: list[Run], imported: Imported, arm: str) -> Change:
     if not runs:
         return Change.TEXTS
     try:
-        stored = load_samples(latest := find_latest(runs))
+        stored, failed = read_tries(latest := find_latest(runs))
     except InputError:  # runs that cannot be ordered or read: the new one settles it
         return Change.TEXTS
     tries = imported.outputs[arm]
@@ -123,7 +123,8 @@ def _compare(runs: list[Run], imported: Imported, arm: str) -> Change:
     given = [row for row in _list_rows(tries) if row.pop("output", "") is not None]
     held = [{"item_id": key, **output.fields} for key in groups for output in stored.get(key, ())]
     described = all(getattr(latest, key) == value for key, value in imported.runs[arm].items())
-    return Change.NONE if described and given == held else Change.DETAILS
+    fails_alike = stored.keys().isdisjoint(failed ^ {key for (key, _), t in tries.items() if t.text is None})
+    return Change.NONE if described and fails_alike and given == held else Change.DETAILS
 
 
 def _list_rows(tries: Tries) -> Iterator[Document]:

@@ -19,7 +19,7 @@ from rejudge.inputs.dataset import Item, load_items
 from rejudge.inputs.folders import is_present
 from rejudge.inputs.labels import Labels, has_labels, load_labels
 from rejudge.inputs.project import Project
-from rejudge.inputs.runs import Output, Run, find_latest, load_runs, load_samples
+from rejudge.inputs.runs import Output, Run, find_latest, load_runs, read_tries
 from rejudge.inputs.tables import fold, read_table, require_table
 
 Key = tuple[str, str]  # an item's id, and the name of an arm or of one of its tries
@@ -99,7 +99,7 @@ class _Matching:
 
     def __init__(self, project: Project, dataset_id: str, shown: Collection[str], stated: Collection[str] = ()) -> None:
         self.items = {item.item_id: item for item in load_items(project, dataset_id)}
-        self._runs, self._load = load_runs(project, dataset_id), cache(load_samples)
+        self._runs, self._load = load_runs(project, dataset_id), cache(lambda run: read_tries(run)[0])
         self._shown, self._stated = {fold(name) for name in shown}, stated
         self.labels = load_labels(project, dataset_id, self.items, self._runs, cache(self._has_tries))
         self.record = _read_record(project.dataset(dataset_id) / _FILE)

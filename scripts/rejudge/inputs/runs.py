@@ -141,10 +141,16 @@ def choose_runs(project: Project, dataset_id: str, patterns: Sequence[str], arms
 
 
 def load_samples(run: Run) -> dict[str, list[Output]]:
-    """Each item's tries, in order of `sample`. An empty output is kept; a null or absent one is missing.
+    """The tries that are scored.
 
     An item with a null try is missing as a whole. Judged on its other tries, an arm would gain by each failure.
     """
+    samples, failed = read_tries(run)
+    return {item_id: tries for item_id, tries in samples.items() if item_id not in failed} if failed else samples
+
+
+def read_tries(run: Run) -> tuple[dict[str, list[Output]], set[str]]:
+    """Each item's tries in order of `sample`, and the items that have a null one. An empty output is kept."""
     path = require_table(run.folder, "outputs")
     rows = list(read_table(path, ("item_id", "output|messages")))
     item_ids = [row.name("item_id") for row in rows]
@@ -163,7 +169,7 @@ def load_samples(run: Run) -> dict[str, list[Output]]:
         else:
             fields = _NO_FIELDS if row.cells.keys() == OUTPUT_COLUMNS else row.others(OUTPUT_COLUMNS)
             samples.setdefault(item_id, []).append(Output(text, sample, fields, origin + row.place))
-    return {item_id: tries for item_id, tries in samples.items() if item_id not in failed} if failed else samples
+    return samples, failed
 
 
 def _order_tries(item_ids: Sequence[str], rows: Sequence[Row]) -> Iterator[tuple[str, str | None, Row]]:
