@@ -22,7 +22,6 @@ from rejudge.results.records import to_json
 from rejudge.score.accounts import describe_unparsed
 from rejudge.score.judgements import Judgements
 from rejudge.score.reading import read_judgements
-from rejudge.score.scoring import list_main_rows
 from rejudge.store.packing import pack_store
 from rejudge.store.verdicts import Store
 from rejudge.workflow.gating import apply_gate
@@ -72,8 +71,8 @@ def _search(config: Config, plan: Pass) -> tuple[Best, list[str]]:
         left = plan_decision(scorer, keep_arms(plan.judging_set, arms))
         purchaser.buy(left, items, find_wanted(_PROJECT, config, left, items))
         judgements = read_judgements(left, Store(_PROJECT.verdicts), items=items)
-        if 2 * (main := list_main_rows(judgements)).filter("counts").height < main.height:
-            require_coverage(judgements, main, scorer.path)  # fewer unparsed replies only widen the intervals
+        if 2 * (main := judgements.main_rows).filter("counts").height < main.height:
+            require_coverage(judgements, scorer.path)  # fewer unparsed replies only widen the intervals
         warnings.extend(describe_unparsed(judgements))
         return judgements
 

@@ -12,7 +12,7 @@ from rejudge.plan.judging_set import JudgingSet
 from rejudge.plan.passes import MAIN
 from rejudge.results.coverage import require_coverage
 from rejudge.score.judgements import Judgements
-from rejudge.score.scoring import list_main_rows, score_arms, score_tries
+from rejudge.score.scoring import score_arms, score_tries
 from rejudge.score.table import Scores
 from rejudge.stats.decisions import Decision, decide
 from rejudge.stats.sample import Sample
@@ -87,9 +87,9 @@ def _decide(asked: Asked, scores: Scores, sample: Sample | None = None) -> Decis
 
 def can_stop(asked: Asked, judgements: Judgements) -> bool:
     """After a look. Too few parsed replies would fail the build, so then the next look may still make up for them."""
-    main = list_main_rows(judgements)
+    main = judgements.main_rows
     try:
-        require_coverage(judgements, main, "")
+        require_coverage(judgements, "")
     except RejudgeError:
         return 2 * main.filter("counts").height < main.height  # a judge that mostly fails must not be asked on
     return _decide(asked, score_arms(judgements, "")).stop
@@ -135,7 +135,7 @@ def _list_regressions(
     worst = [row for row in np.argsort(differences, kind="stable")[:_REGRESSIONS].tolist() if differences[row] < 0]
     places = {item.item_id: number for number, item in enumerate(judging_set.items)}
     columns = {output: n for n, output in enumerate(zip(judging_set.arms, judging_set.samples, strict=True))}
-    tries = score_tries(list_main_rows(judgements).filter("counts"))
+    tries = score_tries(judgements.main_rows.filter("counts"))
 
     def describe(row: int, arm: str, best: bool) -> Side:
         item_id = scores.item_ids[row]

@@ -10,7 +10,7 @@ from rejudge.explain.explanation import Explanation, Subject
 from rejudge.hashing import draw, hash_value
 from rejudge.plan.passes import MAIN, Pass
 from rejudge.score.judgements import Judgements
-from rejudge.score.scoring import list_main_rows, score_tries
+from rejudge.score.scoring import score_tries
 
 _REASONS = 6  # of one output: in a pairwise pass it can have hundreds
 _REASON_CHARACTERS = 600
@@ -59,7 +59,7 @@ def is_current(plan: Pass, judgements: Judgements, explanation: Explanation) -> 
 
 def _score_outputs(judgements: Judgements, subject: Subject) -> pl.DataFrame:
     """Each of the arm's outputs, with its `value` and the `bar` below which it is low."""
-    rows = list_main_rows(judgements).filter("counts")
+    rows = judgements.main_rows.filter("counts")
 
     def score(arm: str, against: str | None) -> pl.DataFrame:
         own = rows.filter(arm=judgements.arms.index(arm))

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import polars as pl
 
 from rejudge.gate.conditions import NEARLY_ALL
 from rejudge.plan.passes import NOISE, POSITION, Pass
@@ -52,12 +51,11 @@ class Controls:
     self_family: Mapping[str, OwnFamily]
 
 
-def measure_controls(plan: Pass, judgements: Judgements, main: pl.DataFrame, scores: Scores) -> Controls:
-    """`main` is from `list_main_rows`."""
+def measure_controls(plan: Pass, judgements: Judgements, scores: Scores) -> Controls:
     position, noise = {}, {}
     for name in (judge.name for judge in plan.judges if judge.name in scores.by_judge):
         reordered, repeated = (pair_repeats(judgements, name, check) for check in (POSITION, NOISE))
-        test = examine_position(judgements, name, main, reordered, repeated)
+        test = examine_position(judgements, name, reordered, repeated)
         position[name], noise[name] = Position(measure_repeats(reordered), test), measure_repeats(repeated)
     return Controls(
         position,

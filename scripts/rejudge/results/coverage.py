@@ -20,8 +20,9 @@ class Coverage:
     by_arm: Mapping[str, float]
 
 
-def require_coverage(judgements: Judgements, main: pl.DataFrame, origin: object) -> Coverage:
-    """`main` is from `list_main_rows`. One arm's pairs are a small share of all, so each arm is held to it too."""
+def require_coverage(judgements: Judgements, origin: object) -> Coverage:
+    """One arm's pairs are a small share of all, so each arm is held to it too."""
+    main = judgements.main_rows
     if main["counts"].all():
         return Coverage(1.0, dict.fromkeys(judgements.arms, 1.0))
     own = main.select("arm", "unit", "counts").unique()

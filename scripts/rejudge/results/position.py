@@ -30,10 +30,10 @@ class PositionTest:
 
 
 def examine_position(
-    judgements: Judgements, judge: str, main: pl.DataFrame, reordered: pl.DataFrame, repeated: pl.DataFrame
+    judgements: Judgements, judge: str, reordered: pl.DataFrame, repeated: pl.DataFrame
 ) -> PositionTest:
-    """`main` is from `list_main_rows`, and the other two from `pair_repeats`."""
-    rows = main.filter("counts", "was_asked", judge=judgements.judges.index(judge))
+    """`reordered` and `repeated` are from `pair_repeats`."""
+    rows = judgements.main_rows.filter("counts", "was_asked", judge=judgements.judges.index(judge))
     call = pl.col("item_id") * (pl.col("call").max() + 1) + pl.col("call")
     seats = Seats.gather(*(column.to_numpy() for column in rows.select(call, "seat", "arm", "unit", "value")))
     if not len(seats.value):

@@ -16,7 +16,7 @@ from rejudge.plan.passes import Pass
 from rejudge.results.arms import Arm, describe_arms
 from rejudge.results.controls import Controls, measure_controls, warn_of_controls
 from rejudge.results.coverage import require_coverage
-from rejudge.results.flags import Flags, flag_outputs
+from rejudge.results.flags import Flags
 from rejudge.results.pairs import Pair, list_pairs
 from rejudge.results.ranking import Estimate, rank_scores, slice_scores
 from rejudge.results.records import INLINED, OPTIONAL, to_json
@@ -25,7 +25,6 @@ from rejudge.results.strengths import measure_strengths
 from rejudge.results.tries import measure_passes
 from rejudge.score.accounts import Account, count_calls, describe_unparsed
 from rejudge.score.judgements import Judgements
-from rejudge.score.scoring import list_main_rows
 from rejudge.score.table import Scores
 
 _FEWEST_GROUPS = 6  # with fewer, no flip of signs is rare enough to separate two arms
@@ -85,10 +84,10 @@ def summarise_judged(
     gate: GateOutcome,
     audit: Audit | None,
 ) -> Document:
-    scorer, main = plan.scorer, list_main_rows(judgements)
-    coverage = require_coverage(judgements, main, scorer.path)
+    scorer = plan.scorer
+    coverage = require_coverage(judgements, scorer.path)
     accounts = {judge.name: count_calls(judgements, judge.name) for judge in plan.judges}
-    controls = measure_controls(plan, judgements, main, scores)
+    controls = measure_controls(plan, judgements, scores)
     audited = audit_scores(plan, judgements, scores, audit, gate) if audit else None
     strengths, signs = measure_strengths(scores, scorer.path)
     shared = _summarise(scorer.scorer_id, plan.judging_set, judgements, scores, flags)
@@ -127,9 +126,10 @@ def summarise_code(
     judging_set: JudgingSet,
     scores: Scores,
     judgements: Judgements,
+    flags: Flags,
     **details: object,
 ) -> Document:
-    shared = _summarise(scorer.scorer_id, judging_set, judgements, scores, flag_outputs(judging_set))
+    shared = _summarise(scorer.scorer_id, judging_set, judgements, scores, flags)
     return dict(to_json(replace(shared, origin={"metric": scorer.metric, **details})))
 
 

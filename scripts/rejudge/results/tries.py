@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from rejudge.score.judgements import Judgements
-from rejudge.score.scoring import list_main_rows, score_tries
+from rejudge.score.scoring import score_tries
 from rejudge.stats.resampling import sum_by_group
 from rejudge.stats.tries import estimate_passes
 
@@ -23,7 +23,7 @@ def measure_passes(judgements: Judgements) -> dict[str, Passes]:
     """By arm. Judges may disagree on a try, so each one's chances are found alone, and averaged within the item."""
     if judgements.scoring.counts_wins or not judgements.outputs.select("item_id", "arm").is_duplicated().any():
         return {}
-    tries = score_tries(list_main_rows(judgements).filter("counts"))
+    tries = score_tries(judgements.main_rows.filter("counts"))
     if not tries["value"].is_in([0.0, 1.0]).all() or max(judgements.scoring.scale or [1]) != 1:
         return {}
     keys = ("arm", "item_id", "judge")

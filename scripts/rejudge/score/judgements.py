@@ -109,6 +109,20 @@ class Judgements:
         """The most outputs that one call showed."""
         return int(self.rows.select(pl.col("seat").max()).item())
 
+    @cached_property
+    def main_rows(self) -> pl.DataFrame:
+        """The rows that scores come from, numbered, each with the `unit` it is scored with and whether that `counts`.
+
+        A unit counts only if every reply in it parsed for every judge asked, so a panel never shrinks.
+        """
+        rows = self.rows.with_columns(was_asked=pl.col("request").is_not_null())
+        rows = self.number(rows.drop("reason", "cause", "request").filter(check=MAIN).drop("check"))
+        unit, arms = pl.col("item_id"), len(self.arms)
+        if self.scoring.scored_together == "call":  # all the calls on the same arms: both orders, and every try
+            unit = (unit * arms + pl.min_horizontal("arm", "opponent")) * arms + pl.max_horizontal("arm", "opponent")
+        rows = rows.with_columns(unit=unit)
+        return rows.with_columns(counts=~pl.col("unit").is_in(rows.filter(pl.col("value").is_null())["unit"].implode()))
+
     def number(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The frame with items, arms and judges as their places in the lists above, to index arrays with."""
         names = {"item_id": self.item_ids, "arm": self.arms, "opponent": self.arms, "judge": self.judges}

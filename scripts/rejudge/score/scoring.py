@@ -5,27 +5,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from rejudge.plan.passes import MAIN
 from rejudge.score.judgements import Judgements
 from rejudge.score.table import Scores
 from rejudge.stats.resampling import Floats, divide, mean_present
 from rejudge.stats.wins import Wins
 
 _WEIGHTED = (pl.col("value") * pl.col("weight")).sum() / pl.col("weight").clip(0).sum()
-
-
-def list_main_rows(judgements: Judgements) -> pl.DataFrame:
-    """The rows that scores come from, numbered, with the `unit` that each is scored with and whether that `counts`.
-
-    A unit counts only if every reply in it parsed for every judge asked, so a panel never shrinks.
-    """
-    rows = judgements.rows.with_columns(was_asked=pl.col("request").is_not_null())
-    rows = judgements.number(rows.drop("reason", "cause", "request").filter(check=MAIN).drop("check"))
-    unit, arms = pl.col("item_id"), len(judgements.arms)
-    if judgements.scoring.scored_together == "call":  # all the calls on the same arms: both orders, and every try
-        unit = (unit * arms + pl.min_horizontal("arm", "opponent")) * arms + pl.max_horizontal("arm", "opponent")
-    rows = rows.with_columns(unit=unit)
-    return rows.with_columns(counts=~pl.col("unit").is_in(rows.filter(pl.col("value").is_null())["unit"].implode()))
 
 
 def score_tries(rows: pl.DataFrame) -> pl.DataFrame:
@@ -35,7 +20,7 @@ def score_tries(rows: pl.DataFrame) -> pl.DataFrame:
 
 def score_arms(judgements: Judgements, status: str) -> Scores:
     """Items without any score are left out, though not from `least` and `most`."""
-    rows, scoring = list_main_rows(judgements), judgements.scoring
+    rows, scoring = judgements.main_rows, judgements.scoring
     counted = rows.filter("counts")
     scores = _tabulate(judgements, counted, status)
     wins = list_wins(judgements, counted) if scoring.counts_wins else None

@@ -57,14 +57,12 @@ class RescoredBuild(Build):
         from rejudge.score.derived import render_runs
         from rejudge.score.scoring import score_arms
 
-        scores = score_arms(judgements, CODE)
+        scores, flags = score_arms(judgements, CODE), flag_outputs(self.judging_set)
         validation = measure_code(self.scorer, self._labelled) if self.scorer.validation else None
         details = {"set_id": self.set_id, "reference_id": self._reference_id, "validation": validation}
-        summary = summarise_code(self.scorer, self.judging_set, scores, judgements, **details)
+        summary = summarise_code(self.scorer, self.judging_set, scores, judgements, flags, **details)
         lines = (
             [f"Against the labels of {validation['dataset_id']}: {format_agreement(validation)}"] if validation else []
         )
         message = "\n".join([format_summary(summary), *lines, f"Runs: {self.results}"])
-        return Summarised(
-            summary, message, render_runs(scores, self.judging_set.runs, summary, flag_outputs(self.judging_set))
-        )
+        return Summarised(summary, message, render_runs(scores, self.judging_set.runs, summary, flags))
