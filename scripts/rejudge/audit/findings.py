@@ -130,7 +130,7 @@ def _audit_judge(
 
 def _lay_out(audit: Audit, people: People, scores: Scores, values: Floats) -> Floats:
     """As people's scores are. An item that the judges left unscored may still have been rated."""
-    laid_out, places = np.full(people.values.shape, np.nan), {key: n for n, key in enumerate(audit.rows.item_ids)}
+    laid_out, places = np.full(people.values.shape, np.nan), audit.rows.judging_set.places
     laid_out[[places[item_id] for item_id in scores.item_ids]] = values[:, [scores.arms.index(a) for a in people.arms]]
     return laid_out
 

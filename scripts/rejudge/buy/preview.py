@@ -44,6 +44,11 @@ class Preview:
     notes: list[str] = field(default_factory=list)
     dearest_usd: float = 0
 
+    @property
+    def unstored(self) -> dict[str, int]:
+        """The calls that have no verdict yet, by judge, for those that have any."""
+        return {name: line.calls - line.stored for name, line in self.lines.items() if line.stored < line.calls}
+
 
 def preview_pass(
     plan: Pass, config: Config, ledger: Ledger, bought_before: KeySet, items: Sequence[int] | None = None

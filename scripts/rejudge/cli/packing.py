@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from rejudge.display import say, tell
+from rejudge.display import format_count, say, tell
 from rejudge.errors import InputError
 from rejudge.inputs.project import Project
 from rejudge.store.packing import pack_store
@@ -21,7 +21,7 @@ def pack(arguments: Namespace) -> int:
         say(f"Wrote {path} ({path.stat().st_size / 1000:,.0f} kB).")
     if done.verdicts:
         say(
-            f"Packed {done.verdicts:,} loose verdict{'s' * (done.verdicts != 1)}. "
+            f"Packed {format_count(done.verdicts, 'loose verdict')}. "
             f"Commit the packs together with the removals: `git add -A {project.verdicts}`."
         )
     elif not done.problems:

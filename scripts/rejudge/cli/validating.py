@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from rejudge.audit.ratings import load_sheets
 from rejudge.decide.runs import choose_pair
-from rejudge.display import say
+from rejudge.display import format_count, say
 from rejudge.errors import RejudgeError
 from rejudge.explain.explanation import read_explanations
 from rejudge.gate.gate import examine
@@ -45,11 +45,7 @@ def validate(arguments: Namespace) -> int:
         ", ".join(f"{count:,} {what}" for what, count in inspection.counts.items()) or "nothing: there is no data/ here"
     )
     say("\n".join([*inspection.problems, *inspection.notes, f"Checked {checked}."]))
-    say(
-        f"{len(inspection.problems):,} problem{'s' * (len(inspection.problems) != 1)}."
-        if inspection.problems
-        else "No problems."
-    )
+    say(f"{format_count(len(inspection.problems), 'problem')}." if inspection.problems else "No problems.")
     return 1 if inspection.problems else 0
 
 

@@ -133,8 +133,7 @@ def _list_regressions(
 ) -> list[Regression]:
     differences = (scores.column(asked.one.arm) - scores.column(asked.other.arm)).round(9)
     worst = [row for row in np.argsort(differences, kind="stable")[:_REGRESSIONS].tolist() if differences[row] < 0]
-    places = {item.item_id: number for number, item in enumerate(judging_set.items)}
-    columns = {output: n for n, output in enumerate(zip(judging_set.arms, judging_set.samples, strict=True))}
+    places, columns = judging_set.places, judging_set.columns
     tries = score_tries(judgements.main_rows.filter("counts"))
 
     def describe(row: int, arm: str, best: bool) -> Side:

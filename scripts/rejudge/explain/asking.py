@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from rejudge.buy.ledger import Ledger
-from rejudge.buy.preview import Preview, format_previews, preview_pass
+from rejudge.buy.preview import format_previews, preview_pass
 from rejudge.buy.progress import Progress
 from rejudge.buy.purchase import Purchase
 from rejudge.display import tell
@@ -92,7 +92,7 @@ class Explainer:
         preview = preview_pass(plan, self.config, self._open_ledger(), KeySet())
         if preview.missing:
             raise StoreError(f"`no_calls` is set, and replies are missing to {step}. Fetch them from git, or buy them.")
-        if not self.config.no_calls and (count := _count_missing(preview)):
+        if not self.config.no_calls and (count := sum(preview.unstored.values())):
             progress = Progress(step, count)
             purchase = Purchase(
                 self.project, replace(self.config, shards=1), plan, self.invocation, preview.retries, progress
@@ -110,10 +110,6 @@ class Explainer:
 
 def _list_requests(plan: Pass) -> list[Request]:
     return [next(plan.blocks(item)).requests[0] for item in range(len(plan.judging_set.items))]
-
-
-def _count_missing(preview: Preview) -> int:
-    return sum(line.calls - line.stored for line in preview.lines.values())
 
 
 def _assign(case: Case, reading: Reading) -> Assignment:

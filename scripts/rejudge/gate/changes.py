@@ -100,7 +100,7 @@ def _compare_again(project: Project, plan: Pass, earlier: ValidationRun) -> list
     if then.mode.columns != plan.mode.columns or then.judging_set.names != plan.judging_set.names:
         return []
     store = Store(project.verdicts, only=earlier.verdicts)
-    places = {item.item_id: place for place, item in enumerate(plan.judging_set.items)}
+    places = plan.judging_set.places
     items = {
         number: places[item.item_id]
         for number, item in enumerate(then.judging_set.items)

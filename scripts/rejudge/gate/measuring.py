@@ -15,7 +15,6 @@ from rejudge.files import round_floats
 from rejudge.gate.agreement import Compared, compare_units, measure_agreement, measure_compared
 from rejudge.gate.runs import (
     FORMAT,
-    OtherOrder,
     ValidationRun,
     describe_question,
     describe_sampling,
@@ -64,7 +63,7 @@ def measure_judge(
         inputs=labelled.digest(),
         largest_block=judgements.largest_block,
         agreement=measure_compared(plan.mode, plan.judging_set, compared),
-        position=OtherOrder(**asdict(measure_repeats(pair_repeats(judgements, judge.name, POSITION)))),
+        position=measure_repeats(pair_repeats(judgements, judge.name, POSITION)),
         **round_floats(asdict(account)),
         models=sorted(account.answered_by),
         outputs=labelled.hash_outputs(),

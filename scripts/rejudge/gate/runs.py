@@ -17,18 +17,9 @@ from rejudge.inputs.tables import read_json
 from rejudge.modes import MODES
 from rejudge.plan.passes import ask
 from rejudge.plan.validation import require_validation
+from rejudge.stats.position import Repeats
 
 FORMAT = 2  # raise it whenever a figure is defined anew: the gate then measures older runs again from their verdicts
-
-
-@dataclass(frozen=True)
-class OtherOrder:
-    """How the judge's choices held when the outputs changed places."""
-
-    held: float | None
-    mean_change: float | None
-    items: int
-    n: int
 
 
 @dataclass(frozen=True)
@@ -69,7 +60,7 @@ class ValidationRun:
     inputs: str
     largest_block: int
     agreement: Agreement
-    position: OtherOrder
+    position: Repeats
     calls: int
     unparsed: Mapping[str, int]
     cost_usd: float
@@ -84,13 +75,13 @@ class ValidationRun:
             if isinstance(value, Agreement):
                 described |= value.describe() | {value.metric: value.value, f"{value.metric}_chance": value.chance}
             elif name != "run_id":
-                described[name] = round_floats(asdict(value)) if isinstance(value, OtherOrder) else value
+                described[name] = round_floats(asdict(value)) if isinstance(value, Repeats) else value
         return described
 
     @classmethod
     def read(cls, document: Document, run_id: str) -> "ValidationRun":
         own = {name: document[name] for name in cls.__dataclass_fields__ if name in document}
-        nested: Document = {"agreement": Agreement.read(document), "position": OtherOrder(**document["position"])}
+        nested: Document = {"agreement": Agreement.read(document), "position": Repeats(**document["position"])}
         return cls(run_id=run_id, **own | nested)
 
     @property

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from textwrap import indent
 
+from rejudge.display import format_count
 from rejudge.errors import name_some
 from rejudge.importers.imported import Imported, Tries
 from rejudge.importers.writer import Change, Written
@@ -21,7 +22,7 @@ def describe_import(folder: Path, imported: Imported, written: Written) -> Itera
     for note, concerned in imported.notes.items():
         yield f"{note}: item_id {name_some(concerned, 5)}." if concerned else note
     yield from _describe_fields(imported)
-    yield f"{folder}: {len(item_ids):,} item{'s' * (len(item_ids) != 1)}"
+    yield f"{folder}: {format_count(len(item_ids), 'item')}"
     yield from (f"wrote {path}" for path in written.files)
     for arm, change in written.changes.items():
         tries = imported.outputs[arm]
@@ -61,8 +62,8 @@ def _describe_fields(imported: Imported) -> Iterator[str]:
 def _count_outputs(tries: Tries) -> str:
     present = [item_id for (item_id, _), output in tries.items() if output.text is not None]
     items = len(set(present))
-    several = f" (samples of {items:,} item{'s' * (items != 1)})" if items < len(present) else ""
-    return f"{len(present):,} output{'s' * (len(present) != 1)}{several}"
+    several = f" (samples of {format_count(items, 'item')})" if items < len(present) else ""
+    return f"{format_count(len(present), 'output')}{several}"
 
 
 def _flag_outputs(arm: str, tries: Tries, item_ids: set[str]) -> Iterator[str]:

@@ -51,6 +51,16 @@ class JudgingSet:
         """The name of each column, under which its outputs are labelled."""
         return [name_try(arm, sample) for arm, sample in zip(self.arms, self.samples, strict=True)]
 
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Each item's number, by its id."""
+        return {item.item_id: place for place, item in enumerate(self.items)}
+
+    @cached_property
+    def columns(self) -> dict[tuple[str, str | None], int]:
+        """Each column's number, by its arm and sample."""
+        return {output: column for column, output in enumerate(zip(self.arms, self.samples, strict=True))}
+
     def present(self, item: int) -> list[int]:
         return [column for column, text in enumerate(self.outputs[item]) if text is not None]
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from rejudge.audit.holding import DOES_NOT_HOLD
-from rejudge.display import format_number
+from rejudge.display import format_count, format_number
 from rejudge.explain.explanation import Explanation
 from rejudge.inputs.documents import Document
 from rejudge.plan.passes import Pass
-from rejudge.report.headline import count, join_names, list_contenders, mark_names, state_correction
+from rejudge.report.headline import join_names, list_contenders, mark_names, state_correction
 from rejudge.report.html import link_to, mark_name
 from rejudge.results.meanings import describe_scope
 
@@ -34,8 +34,8 @@ def state_subject(summary: Document, plan: Pass) -> str:
     judges = f"The judge, {models}," if len(plan.judges) == 1 else f"Each of the judges, {models},"
     tries = ", with several tries of an item" if any(plan.judging_set.samples) else ""
     sentences = [
-        f"The outputs of {count(len(summary['arms']), 'system')} on {count(summary['items']['scored'], 'item')} of "
-        f"{summary['dataset_id']}{tries}.",
+        f"The outputs of {format_count(len(summary['arms']), 'system')} "
+        f"on {format_count(summary['items']['scored'], 'item')} of {summary['dataset_id']}{tries}.",
         f"{judges} {describe_method(plan)}.",
         describe_scope(summary),
     ]
@@ -68,7 +68,7 @@ def state_trust(summary: Document, plan: Pass) -> str:
         chance = f"about {format_number(first['chance'], 2)}" if first["chance"] else "0"
         ceiling = "" if first["ceiling"] is None else f", and one rater against the others {first['ceiling']:.2f}"
         sentences = [
-            f"They passed a check against {name_labels(summary)}, on {count(first['items'], 'item')} of "
+            f"They passed a check against {name_labels(summary)}, on {format_count(first['items'], 'item')} of "
             f"{first['dataset_id']}. On a scale where full agreement is 1, {reached}; guessing gets {chance}{ceiling}."
         ]
     if swayed := [name for name, found in summary["controls"]["position"].items() if found["fails"]]:

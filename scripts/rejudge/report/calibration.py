@@ -115,8 +115,7 @@ class _CaseList:
     def _gather_reasons(self, judgements: Judgements) -> dict[tuple[str, Case], dict[str, None]]:
         """A choice has one reason for all of its outputs, which names them by the places that they were shown in."""
         given, is_shared = self._given, judgements.scoring.counts_wins
-        items = {item.item_id: number for number, item in enumerate(given.items)}
-        columns = {output: number for number, output in enumerate(zip(given.arms, given.samples, strict=True))}
+        items, columns = given.places, given.columns
         rows = judgements.rows.with_columns(reason=pl.coalesce("reason", "Unparsed: " + pl.col("cause")))
         keys = ["judge", "item_id", "call", *([] if is_shared else ["seat"])]
         grouped = (

@@ -14,10 +14,6 @@ class Finding:
     is_real: str  # whether that is more than chance
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def join_names(names: list[str], most: int = 8) -> str:
     named = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} others"]
     return " and ".join(filter(None, [", ".join(named[:-1]), *named[-1:]]))

@@ -34,7 +34,7 @@ def embed_items(
         for flag in flags[item_id][arm]:
             flagged[arm, flag].append(item_id)
     unparsed = judgements.rows.select("item_id", "cause").drop_nulls()["item_id"].unique().sort().to_list()
-    places = {item.item_id: place for place, item in enumerate(plan.judging_set.items)}
+    places = plan.judging_set.places
     calls, embedded, too_large = Calls(plan.judging_set, judgements), {}, 0
     for item in order_items(ids, values, spreads, [*named, *flagged.values(), unparsed]):
         described = _describe_texts(plan, places[ids[item]]) | {

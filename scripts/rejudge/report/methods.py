@@ -1,9 +1,10 @@
 """The report's statement of methods, written to be pasted into a paper."""
 
+from rejudge.display import format_count
 from rejudge.inputs.documents import Document
 from rejudge.plan.passes import Pass
 from rejudge.report.brief import describe_method, name_labels
-from rejudge.report.headline import count, describe_estimate
+from rejudge.report.headline import describe_estimate
 from rejudge.score.table import UNVALIDATED
 
 
@@ -12,15 +13,15 @@ def state_methods(summary: Document, plan: Pass, largest_block: int) -> str:
     judges = ", ".join(f"{judge.model} ({judge.family})" for judge in plan.judges)
     runs = "; ".join(
         f"{summary['judges'][name]['model']} reached {run['metric']} {describe_estimate(run['value'], run['ci'])} "
-        f"on {count(run['items'], 'item')} of {run['dataset_id']}, in {count(run['attempts'], 'attempt')}"
+        f"on {format_count(run['items'], 'item')} of {run['dataset_id']}, in {format_count(run['attempts'], 'attempt')}"
         for name, run in summary["validation"]["runs"].items()
     )
     order = (
         f"up to {largest_block} outputs at a time in a seeded random order" if largest_block > 1 else "one at a time"
     )
     sentences = [
-        f"The outputs of {count(len(summary['arms']), 'system')} on {items['scored']:,} of "
-        f"{count(items['total'] + len(items.get('skipped', ())), 'item')} of {summary['dataset_id']} "
+        f"The outputs of {format_count(len(summary['arms']), 'system')} on {items['scored']:,} of "
+        f"{format_count(items['total'] + len(items.get('skipped', ())), 'item')} of {summary['dataset_id']} "
         f"were judged by {judges}.",
         f"Each judge {describe_method(plan)}, seeing {order}, with system names "
         f"{'hidden' if protocol.blinding else 'shown'}.",

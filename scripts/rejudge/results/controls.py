@@ -10,10 +10,11 @@ from rejudge.plan.passes import NOISE, POSITION, Pass
 from rejudge.results.position import ORDER, PositionTest, examine_position
 from rejudge.results.records import INLINED
 from rejudge.score.accounts import measure_same_reply
-from rejudge.score.checks import Repeats, measure_repeats, pair_repeats
+from rejudge.score.checks import measure_repeats, pair_repeats
 from rejudge.score.judgements import Judgements
 from rejudge.score.table import Scores
 from rejudge.stats.agreement import kendall_tau, spearman
+from rejudge.stats.position import Repeats
 from rejudge.stats.resampling import Floats, find_standard_error, mean_present, t_quantile
 
 _FEWEST_VERDICTS = 10  # before a share of them is held against a judge

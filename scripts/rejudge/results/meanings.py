@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from rejudge.display import format_count
 from rejudge.errors import name_some
 from rejudge.inputs.documents import Document
 
@@ -39,7 +40,7 @@ def describe_flag(flag: str, arm: str, summary: Document) -> tuple[str, str]:
         "judge": flag.removeprefix(kind),
         "count": "1 of its outputs is" if count == 1 else f"{count:,} of its outputs are",
         "it_is": "it is" if count == 1 else "they are",
-        "items": f"{count:,} item{'s' * (count != 1)}",
+        "items": format_count(count, "item"),
     }
     label, sentence = _MEANINGS[kind]
     return label.format(**words), sentence.format(**words)

@@ -1,21 +1,10 @@
 """The position and noise checks: does a verdict hold when it is asked for again?"""
 
-from dataclasses import dataclass
-
 import polars as pl
 
 from rejudge.plan.passes import MAIN
 from rejudge.score.judgements import Judgements
-
-
-@dataclass(frozen=True)
-class Repeats:
-    """One judge under one check. A verdict is a whole choice, or one score of one output on one criterion."""
-
-    held: float | None
-    mean_change: float | None
-    items: int
-    n: int
+from rejudge.stats.position import Repeats
 
 
 def pair_repeats(judgements: Judgements, judge: str, check: str) -> pl.DataFrame:

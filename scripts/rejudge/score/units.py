@@ -29,7 +29,7 @@ def list_units(
 ) -> Iterator[Unit]:
     """A choice that needed no call is left out."""
     places = {item.item_id: n for n, item in enumerate(judging_set.items) if items is None or n in items}
-    columns = {output: n for n, output in enumerate(zip(judging_set.arms, judging_set.samples, strict=True))}
+    columns = judging_set.columns
     chosen = pl.col("check").is_in(list(checks)) & pl.col("item_id").is_in(list(places))
     rows = judgements.rows.filter(chosen, judge=judge).drop_nulls("request")
     outputs = rows.group_by("item_id", "call", "seat", "arm", "sample", maintain_order=True).agg("value").rows()

@@ -19,7 +19,7 @@ class Strengths:
     unbounded: Bools  # arms whose strength would be infinite without the prior
 
 
-def _find_reach(linked: Bools) -> Bools:
+def find_reach(linked: Bools) -> Bools:
     reach = linked | np.eye(len(linked), dtype=bool)
     for _ in range(len(linked).bit_length()):
         reach = reach.astype(float) @ reach.astype(float) > 0
@@ -28,7 +28,7 @@ def _find_reach(linked: Bools) -> Bools:
 
 def find_components(linked: Bools) -> list[list[int]]:
     """The sets of arms that reach each other along `linked`, largest first."""
-    reach = _find_reach(linked)
+    reach = find_reach(linked)
     components = {tuple(np.flatnonzero(row).tolist()) for row in reach & reach.T}
     return [list(arms) for arms in sorted(components, key=lambda arms: (-len(arms), arms))]
 
@@ -67,7 +67,7 @@ def _bound_by_counts(wins: Wins, groups: Ints, prior: Floats, unbounded: Bools) 
     wins leads from it to a bounded arm, and its upper end unless one leads the other way. If no arm is bounded, an
     end is open where another component lies on the opposite side.
     """
-    reach = _find_reach(wins.total() > 0)
+    reach = find_reach(wins.total() > 0)
     places = ~unbounded[:, None] | ~(reach & reach.T)  # arm x opponent
     shape, sides = (wins.items, wins.arms), ((wins.winner, wins.loser), (wins.loser, wins.winner))
     counts = [sum_into(shape, wins.item, own, wins.share * places[own, other]) for own, other in sides]

@@ -15,6 +15,16 @@ _FLIPPED_UP_TO = 100  # beyond it the normal curve does as well, at a thousandth
 
 
 @dataclass(frozen=True)
+class Repeats:
+    """One judge under one check. A verdict is a whole choice, or one score of one output on one criterion."""
+
+    held: float | None
+    mean_change: float | None
+    items: int
+    n: int
+
+
+@dataclass(frozen=True)
 class Seats:
     """An entry for each output of each call, in order of call and then of seat."""
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rejudge.stats.bradley_terry import find_reach
 from rejudge.stats.resampling import Bools, Floats, Ints, divide, mean_present, sum_by_group
 
 FEWEST_SHARED = 8  # groups of items; on fewer, the uncertainty of a level cannot itself be estimated
@@ -42,10 +43,7 @@ def _link_raters(given: Bools, groups: Ints) -> Bools:
     """Sets x raters: the raters who share enough outputs, directly or through others."""
     shared = np.einsum("iar,ias->irs", given, given)
     in_group = sum_by_group(shared.astype(float), groups) > 0
-    linked = (in_group.sum(0) >= FEWEST_SHARED) | np.eye(given.shape[2], dtype=bool)
-    for _ in range(given.shape[2].bit_length()):
-        linked = linked @ linked
-    return np.unique(linked, axis=0)
+    return np.unique(find_reach(in_group.sum(0) >= FEWEST_SHARED), axis=0)
 
 
 def _fit_levels(ratings: Floats) -> tuple[Floats, Floats]:

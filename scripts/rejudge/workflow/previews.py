@@ -20,7 +20,7 @@ from rejudge.workflow.locks import PLAN, read_requests
 
 def refuse_missing(plan: Pass, preview: Preview) -> None:
     if preview.missing:
-        count = sum(line.calls - line.stored for line in preview.lines.values())
+        count = sum(preview.unstored.values())
         head = f"{plan.scorer.path}: `no_calls` is set, and {count:,} verdicts are missing, among them:"
         raise StoreError("\n  ".join([head, *preview.missing]) + "\nFetch them from git, or buy them without it.")
 

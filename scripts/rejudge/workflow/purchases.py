@@ -26,8 +26,7 @@ class Wanted:
 def find_wanted(project: Project, config: Config, plan: Pass, items: Sequence[int]) -> Wanted:
     preview = preview_pass(plan, config, Ledger(project.scratch, Store(project.verdicts)).replay(), KeySet(), items)
     refuse_missing(plan, preview)
-    calls = {name: line.calls - line.stored for name, line in preview.lines.items() if line.stored < line.calls}
-    return Wanted({} if config.no_calls else calls, preview.retries)
+    return Wanted({} if config.no_calls else preview.unstored, preview.retries)
 
 
 @dataclass(frozen=True)
