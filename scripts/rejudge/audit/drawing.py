@@ -53,7 +53,7 @@ def draw_sheet(project: Project, plan: Pass, options: SheetOptions) -> Sheet:
     rated = attach_marks(rows, marks)
     sample = replace(rows.sample, drawn=_describe_drawn(rows, items)).keep_wording(rows.mode)
     rows = Rows(scorer, rows.judging_set, sample)
-    if rows.mode.has_opponent:
+    if rows.mode.outputs_per_row == 2:
         rows = _sample_pairs(rows, items, rated, options.minutes * 60, None if options.validates else plan)
     overlap = _choose_overlap(rows, items, rated, marks, options.arms)
     tokens = frozenset(entry.token for own in rated.entries.values() for entry in own)
@@ -113,7 +113,7 @@ def _sample_pairs(rows: Rows, items: Sequence[int], rated: Rated, seconds: float
 
 def _choose_overlap(rows: Rows, items: Sequence[int], rated: Rated, marks: Marks, arms: Collection[str]) -> set[str]:
     """Rated outputs of other arms, one a group, on which a new rater's level can be set against the busiest one's."""
-    if not arms or rows.mode.is_choice or not rated.items:
+    if not arms or not rows.mode.has_kinder_raters or not rated.items:
         return set()
     busiest, by_group = marks[rated.ratings.most_common(1)[0][0]], dict[object, str]()
     for item in items:
@@ -130,11 +130,9 @@ def _involves(rows: Rows, entry: Entry, arms: Collection[str]) -> bool:
 def _list_entries(rows: Rows, items: Sequence[int], arms: Collection[str], overlap: set[str]) -> list[Entry]:
     entries: list[Entry] = []
     for item in items:
-        entries += [
-            entry
-            for entry in rows.list_entries(item, rows.list_comparisons(item))
-            if not arms or rows.mode.rates_against_all or entry.token in overlap or _involves(rows, entry, arms)
-        ]
+        for group in rows.mode.group_rows(rows.list_entries(item, rows.list_comparisons(item))):
+            if not arms or any(entry.token in overlap or _involves(rows, entry, arms) for entry in group):
+                entries += group
         if len(entries) > MOST_ROWS:
             break
     if not 0 < len(entries) <= MOST_ROWS:

@@ -47,12 +47,12 @@ def measure_raters(rows: Rows, rated: Rated) -> RaterAgreement | None:
 
 
 def score_people(rows: Rows, rated: Rated, items: Sequence[int]) -> PeopleScores:
-    """On these items. A choice is between outputs, so there no rater is kinder than another, and they count as one."""
+    """On these items. Where no rater can be kinder than another, they count as one."""
     arms = list(dict.fromkeys(rows.judging_set.arms))
     arm_of = np.array([arms.index(arm) for arm in rows.judging_set.arms])
     shape = len(items), len(arms)
     by_rater: dict[str, Floats] = {}
-    apart = {} if rows.mode.is_choice else rated.by_rater
+    apart = rated.by_rater if rows.mode.has_kinder_raters else {}
     asked, blank = np.zeros((2, *shape))
     for place, item in enumerate(items):
         comparisons = rows.list_comparisons(item)

@@ -7,6 +7,7 @@ import numpy as np
 
 from rejudge.display import format_csv
 from rejudge.errors import InputError
+from rejudge.inputs.documents import Document
 from rejudge.inputs.folders import is_present
 from rejudge.inputs.tables import fold
 from rejudge.modes.base import Mode
@@ -24,15 +25,15 @@ def render_sheet(rows: Rows, entries: Sequence[Entry]) -> str:
     return "\ufeff" + format_csv([*table[0], *columns], ([*row.values(), *[""] * len(columns)] for row in table))
 
 
-def _describe_entry(rows: Rows, entry: Entry, number: int) -> dict[str, object]:
-    mode, judging_set, item = rows.mode, rows.judging_set, rows.judging_set.items[entry.item]
-    cells: dict[str, object] = {"token": entry.token} | ({"item": number} if mode.rates_against_all else {})
-    cells["source"] = item.source
-    for suffix, column in zip(mode.suffixes, entry.columns[0], strict=True):
-        for n, field in enumerate(mode.task.shows):
-            cells[f"{field}{suffix} (shown)"] = judging_set.shown[entry.item][column][n]
-        cells[f"output{suffix}"] = judging_set.outputs[entry.item][column]
-    return cells | mode.describe_row(item)
+def _describe_entry(rows: Rows, entry: Entry, number: int) -> Document:
+    judging_set, item, columns = rows.judging_set, rows.judging_set.items[entry.item], entry.columns[0]
+    texts: Document = {"source": item.source}
+    for place, column in enumerate(columns, 1):
+        suffix = f"_{place}" if len(columns) > 1 else ""
+        for n, field in enumerate(rows.mode.task.shows):
+            texts[f"{field}{suffix} (shown)"] = judging_set.shown[entry.item][column][n]
+        texts[f"output{suffix}"] = judging_set.outputs[entry.item][column]
+    return {"token": entry.token} | rows.mode.lay_out_row(item, number, texts)
 
 
 def protect_ratings(folder: Path, mode: Mode) -> None:

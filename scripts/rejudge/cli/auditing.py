@@ -102,13 +102,13 @@ def _draw(plan: Pass, options: SheetOptions) -> None:
     new = [screen for screen in screens if sheet.rated.isdisjoint(screen.tokens)]
     rest = f" What nobody has rated yet takes {format_duration(time_screens(rows, new))}." if new else ""
     say(f"Rating it takes {format_duration(time_screens(rows, screens))}.{rest if new != screens else ''}")
+    if options.arms and len(screens) < len(sheet.entries):
+        say("All of an item's outputs are rated at once, so --arms changes nothing.")
     say("\n".join([*_describe_design(sheet, options), *_describe_next(sheet, options)]))
 
 
 def _describe_design(sheet: Sheet, options: SheetOptions) -> Iterator[str]:
     rows, pairs = sheet.rows, sheet.rows.sample.pairs
-    if options.arms and rows.mode.rates_against_all:
-        yield "A pick is made among all the arms, so --arms changes nothing."
     if sheet.overlap:
         yield f"{sheet.overlap} rows are other arms' outputs, rated before. They show how kind a new rater is."
     counts = Counter(

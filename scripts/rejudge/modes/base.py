@@ -1,7 +1,7 @@
 """The interface of a mode."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -34,12 +34,16 @@ class Mode(RatedByPeople):
     metric_bounds: ClassVar[tuple[float, float]] = (-1, 1)
     guidance: ClassVar[str]  # the opening instructions, unless the scorer has a prompt
     default_block: ClassVar[int] = 16  # outputs in a call; a change here makes users pay again
+    task_key: ClassVar[str] = "dimensions"  # the key of `task` that lists what is asked
+    own_settings: ClassVar[tuple[str, ...]] = ()  # the keys of `protocol` that other modes refuse
     protocol_hints: ClassVar[tuple[str, ...]] = ()  # comments on optional keys, for the protocol of a new scorer
     is_choice: ClassVar[bool] = False  # outputs win against each other rather than earn scores
     has_opponent: ClassVar[bool] = False  # a value is won against one other output
+    opponents: ClassVar[tuple[int, ...]] = ()  # for each output in a call, the place of the one that it wins against
     fewest_outputs: ClassVar[int] = 2  # that an item needs before it can be compared with labels
     scored_together: ClassVar[Literal["item", "call"]] = "item"  # what one unparsed reply leaves unscored
-    values_are: ClassVar[Literal["scores", "criteria", "wins"]] = "scores"  # how the report shows them
+    values_are: ClassVar[Literal["scores", "criteria", "picks", "wins"]] = "scores"  # how the report shows them
+    replies_are: ClassVar[str] = "verdicts"  # what the report calls them
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -51,6 +55,11 @@ class Mode(RatedByPeople):
     @classmethod
     def read_task(cls, document: Document | None, origin: object) -> Task:
         return build_task(document, origin)
+
+    @classmethod
+    def write_task(cls, dimensions: Mapping[str, str], scale: Sequence[int] = (1, 5)) -> Document:
+        """The keys of a new scorer's `task` that ask about these dimensions."""
+        return {"dimensions": dict(dimensions), "scale": list(scale), "reasons": True}
 
     def limit_block(self, block: int) -> int:
         """The most outputs in a call, where a scorer asks for `block`."""
@@ -64,7 +73,7 @@ class Mode(RatedByPeople):
     def check_protocol(self, protocol: Protocol) -> Iterator[str]:
         """Each setting that this mode cannot follow."""
         for key, is_used in (("pair_fraction", protocol.pair_fraction < 1), ("both_orders", protocol.both_orders)):
-            if is_used and not self.has_opponent:
+            if is_used and key not in self.own_settings:
                 yield f"`protocol.{key}` needs `mode: pairwise`. Remove it."
         if self.fewest_outputs == 1 and protocol.outputs_per_call > 1:
             yield "a rubric or a checklist scores one output at a time. Remove `protocol.outputs_per_call`."
@@ -91,6 +100,14 @@ class Mode(RatedByPeople):
     def describe_score(self) -> str:
         """To follow "a system's mean score" in the report."""
         return f", from {self.bounds[0]} to {self.bounds[1]}"
+
+    def describe_head_to_head(self) -> str:
+        """To follow "The percentage of items on which the row" in the report."""
+        return "scored above the column, a tie counting half"
+
+    def describe_coverage(self, percentage: str) -> str:
+        """To follow "N of M items were scored" in the report."""
+        return ""
 
     def bound_score(self, item: Item) -> tuple[float, float]:
         """The lowest and the highest score that an output of this item can get."""
@@ -128,7 +145,7 @@ class Mode(RatedByPeople):
         return None
 
     def order_rounds(self, ordering: Ordering) -> list[Arms]:
-        return [ordering.shuffle(columns) for columns in list_rounds(ordering.tries, everyone=self.is_choice)]
+        return [ordering.shuffle(columns) for columns in list_rounds(ordering.tries, everyone=False)]
 
     def arrange(self, ordering: Ordering) -> list[Arms]:
         """The blocks that are scored."""

@@ -38,6 +38,7 @@ class Checklist(Mode):
     metric_meaning = KAPPA_MEANING
     guidance = "You are a careful, impartial evaluator. Check the output against each criterion, one at a time."
     default_block = 1
+    task_key = "criteria"
     fewest_outputs = 1
     values_are = "criteria"
 
@@ -178,9 +179,9 @@ class Checklist(Mode):
     def list_ratings(self) -> Mapping[str, str]:
         return {"1": "Yes", "0": "No"}
 
-    def describe_row(self, item: Item) -> dict[str, str]:
+    def lay_out_row(self, item: Item, number: int, texts: Document) -> Document:
         listed = "\n".join(f"{question.column}: {question.text}" for question in self.list_questions(item))
-        return {"criteria (1 if met, 0 if not)": listed}
+        return texts | {"criteria (1 if met, 0 if not)": listed}
 
     def read_sheet(self, row: Row) -> Floats:
         names = list(self.columns)

@@ -1,6 +1,6 @@
 """What pick and pairwise share: the judge names the best of the outputs shown, and they split one win."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -24,6 +24,8 @@ class Choice(Mode):
     metric_bounds = (0, 1)
     is_choice = True
     values_are = "wins"
+    replies_are = "choices"
+    has_kinder_raters = False  # a choice is between outputs, so no rater can raise them all
     key: ClassVar[str]  # of the choice in a reply, and its column on a sheet
 
     @classmethod
@@ -31,6 +33,10 @@ class Choice(Mode):
         if (task := super().read_task(document, origin)).rubric:
             raise InputError(f"{origin}: `task.rubric` scores one output at a time. Use `mode: grade`.")
         return task
+
+    @classmethod
+    def write_task(cls, dimensions: Mapping[str, str], scale: Sequence[int] = (1, 5)) -> Document:
+        return {"dimensions": dict(dimensions), "reasons": True}
 
     def list_shared_criteria(self) -> tuple[Criterion, ...]:
         return (Criterion("", 1, "won"),)
@@ -46,6 +52,9 @@ class Choice(Mode):
 
     def check_arms(self, count: int, outputs_per_call: int) -> str | None:
         return f"mode {self.name} compares arms, but only one is chosen." if count < 2 else None
+
+    def describe_head_to_head(self) -> str:
+        return "beat the column, a tie counting half"
 
     def describe_form(self, form: str) -> str:
         """The reply's description, with a reason before the choice in each example if reasons are asked for."""

@@ -27,11 +27,13 @@ class Pairwise(Choice):
     metric_meaning = "the share of pairs in which both prefer the same output"
     guidance = "You are a careful, impartial evaluator. Read both outputs and say which is better."
     default_block = 2
+    own_settings = ("pair_fraction", "both_orders")
     protocol_hints = ("both_orders: true  # cancels a judge's taste for the first place, at twice the calls",)
     has_opponent = True
+    opponents = (1, 0)
     scored_together = "call"
     key = "better"
-    suffixes = ("_1", "_2")
+    outputs_per_row = 2
 
     def describe_reply(self) -> str:
         return self.describe_form(
@@ -40,6 +42,9 @@ class Pairwise(Choice):
 
     def describe_score(self) -> str:
         return ": the share of its pairings with the others that it won, a tie counting half"
+
+    def describe_coverage(self, percentage: str) -> str:
+        return f", and {percentage} of the planned pairs"
 
     def describe_method(self, dimensions: str) -> str:
         return f"chose the better of each pair of outputs on {dimensions}"

@@ -11,7 +11,7 @@ from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
 from rejudge.modes.base import Answer
 from rejudge.modes.choice import Choice, draw_rounds
-from rejudge.modes.ordering import Arms, Ordering
+from rejudge.modes.ordering import Arms, Ordering, list_rounds
 from rejudge.modes.rating import RatedRows, T, read_mark
 from rejudge.modes.shapes import build_number, build_object, expect_among
 from rejudge.stats.resampling import Floats
@@ -24,7 +24,6 @@ class Pick(Choice):
     metric = "top1"
     metric_meaning = "the share of picks that went to an output which the labels rate best"
     key = "best"
-    rates_against_all = True
     guidance = "You are a careful, impartial evaluator. Read all the outputs and pick the best."
 
     @classmethod
@@ -38,6 +37,9 @@ class Pick(Choice):
 
     def describe_score(self) -> str:
         return ": the share of items on which it was picked as the best"
+
+    def describe_head_to_head(self) -> str:
+        return f"{super().describe_head_to_head()}. Items on which neither was picked do not count"
 
     def describe_method(self, dimensions: str) -> str:
         return f"picked the best of each item's outputs on {dimensions}"
@@ -53,6 +55,9 @@ class Pick(Choice):
                 "and a pick in blocks would only name each block's winner. Raise it, or choose fewer arms."
             )
         return super().check_arms(count, outputs_per_call)
+
+    def order_rounds(self, ordering: Ordering) -> list[Arms]:
+        return [ordering.shuffle(columns) for columns in list_rounds(ordering.tries, everyone=True)]
 
     def read(self, reply: Document, size: int) -> Answer:
         if not isinstance(listed := self.expect_choice(reply), list) or not listed:
@@ -83,6 +88,9 @@ class Pick(Choice):
 
     def list_ratings(self) -> Mapping[str, str]:
         return {"1": "1", "0": "0"}
+
+    def lay_out_row(self, item: Item, number: int, texts: Document) -> Document:
+        return {"item": number} | texts
 
     def read_sheet(self, row: Row) -> Floats:
         mark = read_mark(row, self.key)

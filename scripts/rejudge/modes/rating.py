@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple, TypeVar
 
 from rejudge.inputs.dataset import Item
+from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
 from rejudge.modes.ordering import Arms, Ordering
@@ -23,8 +24,8 @@ class RaterQuestion(NamedTuple):
 class RatedByPeople(ABC):
     """By default, each output has a row of its own and is rated by itself."""
 
-    suffixes: ClassVar[tuple[str, ...]] = ("",)  # one for each output in a row, to tell their columns apart
-    rates_against_all: ClassVar[bool] = False  # a rating depends on all of the item's outputs
+    outputs_per_row: ClassVar[int] = 1
+    has_kinder_raters: ClassVar[bool] = True  # one rater may score every output higher than another does
 
     # Rows
 
@@ -58,9 +59,9 @@ class RatedByPeople(ABC):
     def list_ratings(self) -> Mapping[str, str]:
         """What a rater may write in those columns, each with its wording on the rating page."""
 
-    def describe_row(self, item: Item) -> dict[str, str]:
-        """Further cells that a rater needs in each of this item's rows, by heading."""
-        return {}
+    def lay_out_row(self, item: Item, number: int, texts: Document) -> Document:
+        """What a rater reads in a row of the sheet's item `number`, by heading: its texts, and any further cells."""
+        return texts
 
     # Answers
 

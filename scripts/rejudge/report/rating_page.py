@@ -39,7 +39,7 @@ def render_rating_page(rows: Rows, screens: Sequence[Screen]) -> str:
         "questions": list(questions),
         "columns": mode.lay_out_sheet([items[item] for item in {screen.item for screen in screens}]),
         "options": list(mode.list_ratings().items()),
-        "together": mode.rates_against_all,
+        "together": any(len(screen.tokens) > 1 for screen in screens),
     }
     duration = format_duration(time_screens(rows, screens))
     return render_page("rate", embed_json(data), task=mode.describe_task(), duration=duration)

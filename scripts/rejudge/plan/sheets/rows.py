@@ -54,7 +54,7 @@ class Rows:
         places = {column: draw(0, context, digest) for column, digest in digests.items()}
         entries: dict[str, Entry] = {}
         for comparison in comparisons:
-            for row in combinations(sorted(comparison, key=places.__getitem__), len(mode.suffixes)):
+            for row in combinations(sorted(comparison, key=places.__getitem__), mode.outputs_per_row):
                 if not mode.answer_without_call([contents[column] for column in row]):
                     # The letter keeps a spreadsheet from reading the token as a number.
                     token = "t" + hash_bytes("".join([context, *(digests[column] for column in row)]).encode(), 14)
