@@ -5,14 +5,13 @@ from statistics import fmean
 
 import pytest
 from rejudge.audit.correction import gather_people
-from rejudge.audit.ratings import attach_ratings, load_sheets
 from rejudge.inputs.project import Project
 from rejudge.inputs.task import build_task
 from rejudge.modes import build_mode
 from rejudge.plan.passes import plan_pass
 from rejudge.plan.scorers import load_judge_scorer
 from rejudge.plan.sheets.files import read_marks
-from rejudge.plan.sheets.validation import load_drawn_runs
+from rejudge.plan.sheets.validation import Sheets
 from support.browsers import Chromium, aside
 from support.server import answer, read_quality
 from support.study import quality
@@ -222,16 +221,17 @@ def test_a_pairwise_sheet_of_30_arms_fits_an_hour_and_grows_with_a_new_arm(study
 
     def attach():
         scorer = load_judge_scorer(project := Project(study.root), "s")
-        plan = plan_pass(scorer, load_drawn_runs(project, scorer, {}))
-        return plan, attach_ratings(plan, load_sheets(project, scorer))
+        sheets = Sheets.load(project, scorer)
+        plan = plan_pass(scorer, sheets.load_rows({}).judging_set)
+        return plan, sheets.attach_audit(plan.judging_set)
 
     def gather():
         return gather_people(attach()[1])
 
     def count_judged():
         plan, audit = attach()
-        judged = {item: set(map(frozenset, plan.lay_out(item)["main"])) for item in audit.rated.items}
-        return sum(frozenset(e.columns[0]) in judged[e.item] for own in audit.rated.entries.values() for e in own)
+        judged = {item: set(map(frozenset, plan.lay_out(item)["main"])) for item in audit.entries}
+        return sum(frozenset(e.columns[0]) in judged[e.item] for own in audit.entries.values() for e in own)
 
     assert not gather().why_withheld and count_judged() > 0.8 * len(first)
     study.arm("new")

@@ -9,7 +9,7 @@ from rejudge.api.records import JudgeScore
 from rejudge.errors import InputError, name_some
 from rejudge.gate.agreement import PassRates
 from rejudge.gate.calibration import Calibration, CalibrationError
-from rejudge.gate.length import Estimate
+from rejudge.gate.length import Estimate, check_length, pair_across
 from rejudge.inputs.task import Rubric
 from rejudge.stats.agreement import count_confusion, find_p_of_confusion, kappa, resample_kappa, spearman
 
@@ -47,6 +47,7 @@ def measure_scores(
     costs = np.pad((levels[:, None] - levels) ** 2, (0, 1), constant_values=np.ptp(levels) ** 2)
     distinct = list({score.case_digest if score else n: n for n, score in enumerate(scores)}.values())
     evidence = count_confusion(judged[distinct], people[distinct], levels)
+    read = [n for n in distinct if scores[n]]  # an unparsed reply has no score that could give its output's length
     return Calibration(
         rubric=rubric,
         stamp=stamp,
@@ -56,6 +57,9 @@ def measure_scores(
         p_chance=find_p_of_confusion(evidence),
         label_ties=max(Counter(labels).values()) / len(labels),
         pass_rates=PassRates.count(people == levels[1], judged == levels[1]) if len(levels) == 2 else None,
+        length_check=check_length(
+            lengths[read], judged[read, None], people[read, None], np.arange(len(read)), pair_across(len(read))
+        ),
         kappa=_defined(float(kappa(table))),
         weighted_kappa=_defined(float(kappa(table, costs))),
         spearman=_defined(spearman(judged, people)),

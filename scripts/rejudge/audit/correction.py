@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rejudge.audit.raters import PeopleScores, score_people
-from rejudge.audit.ratings import Audit
 from rejudge.errors import name_some
+from rejudge.plan.sheets.rated import Rated
 from rejudge.stats.ppi import correct_means
 from rejudge.stats.rater_levels import FEWEST_SHARED, Levelled, level_ratings
 from rejudge.stats.resampling import Floats, Ints, index_groups, mean_present
@@ -38,10 +38,10 @@ class People:
     why_withheld: dict[str, str]  # by arm
 
 
-def gather_people(audit: Audit) -> People:
+def gather_people(audit: Rated) -> People:
     rows = audit.rows
-    last = max((place for place, item in enumerate(audit.order) if item in audit.rated.entries), default=-1)
-    scores = score_people(rows, audit.rated, sample := audit.order[: last + 1])
+    last = max((place for place, item in enumerate(audit.order) if item in audit.entries), default=-1)
+    scores = score_people(audit, sample := audit.order[: last + 1])
     groups = index_groups([item.group for item in rows.judging_set.items])
     levelled = level_ratings(scores.values, groups[sample])
     values, errors = np.full((len(groups), len(scores.arms)), np.nan), np.zeros((len(groups), len(scores.arms)))
@@ -71,9 +71,9 @@ def _explain_bias(scores: PeopleScores, levelled: Levelled, arm: int, size: int)
         )
     if asked and not levelled.comparable[arm]:
         return (
-            f"Its ratings are by {_name_raters(scores, [arm])}, and the other arms' by "
+            f"Its ratings are by {_name_raters(scores, [arm])}, and the others' by "
             f"{_name_raters(scores, np.flatnonzero(levelled.comparable).tolist())}, who have too few outputs in common "
-            f"to tell a kinder rater from a better arm. They need some on {FEWEST_SHARED} items, so have its raters "
+            f"to tell a kinder rater from better outputs. They need some on {FEWEST_SHARED} items, so have its raters "
             "fill in all of"
         )
     return None
@@ -87,20 +87,20 @@ def _name_raters(scores: PeopleScores, arms: list[int]) -> str:
     )
 
 
-def _name_sheet(audit: Audit, arm: str, items: int) -> str:
+def _name_sheet(audit: Rated, arm: str, items: int) -> str:
     command = f"rejudge audit --scorer {audit.rows.scorer.scorer_id} --items {items} --arms {shlex.quote(arm)}"
     return f"the sheet from `{command}{' --for audit' if audit.rows.sample.validation else ''}`"
 
 
-def _ask_for_more(audit: Audit, arm: str, groups: Ints) -> str:
+def _ask_for_more(audit: Rated, arm: str, groups: Ints) -> str:
     firsts = np.sort(np.unique(groups[audit.order], return_index=True)[1])
     if len(firsts) < FEWEST_RATED:
         return f"The dataset has only {len(firsts)} to audit. Add items, and have those rated too."
-    sheet = _name_sheet(audit, arm, max(3 * FEWEST_RATED, len(audit.rated.items), firsts[FEWEST_RATED - 1] + 1))
+    sheet = _name_sheet(audit, arm, max(3 * FEWEST_RATED, len(audit.entries), firsts[FEWEST_RATED - 1] + 1))
     return f"Have more rated, on {sheet}{' with a larger `--minutes`' if audit.rows.sample.pairs else ''}."
 
 
-def correct_arms(audit: Audit, people: People, judged: Floats) -> dict[str, Corrected]:
+def correct_arms(audit: Rated, people: People, judged: Floats) -> dict[str, Corrected]:
     """`judged` is the judges' scores, laid out as people's are. Ranks are among the arms that are not withheld."""
     if not (kept := [arm for arm, name in enumerate(people.arms) if name not in people.why_withheld]):
         return {}

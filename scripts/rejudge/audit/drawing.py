@@ -7,20 +7,13 @@ from statistics import fmean
 
 from rejudge.audit.screens import time_answering, time_reading
 from rejudge.errors import InputError
-from rejudge.inputs.project import Project
 from rejudge.plan.passes import MAIN, Pass
-from rejudge.plan.sheets.files import Marks, read_marks
+from rejudge.plan.sheets.files import Marks
 from rejudge.plan.sheets.pairs import draw_pairs, pair_up
-from rejudge.plan.sheets.rated import Rated, attach_marks
+from rejudge.plan.sheets.rated import Rated
 from rejudge.plan.sheets.rows import Entry, Rows
-from rejudge.plan.sheets.sample import Drawn, hide_runs, load_sample
-from rejudge.plan.sheets.validation import (
-    attach_drawn,
-    find_reserved,
-    find_validation,
-    load_drawn_runs,
-    validates_on_sheets,
-)
+from rejudge.plan.sheets.sample import Drawn, hide_runs
+from rejudge.plan.sheets.validation import Sheets, validates_on_sheets
 
 MOST_ROWS = 100_000
 _OVERLAP = 20  # rows that a sheet for some arms repeats from the others
@@ -43,19 +36,15 @@ class Sheet:
     overlap: int  # how many are there only to compare raters
 
 
-def draw_sheet(project: Project, plan: Pass, options: SheetOptions) -> Sheet:
-    rows = Rows(scorer := plan.scorer, plan.judging_set, load_sample(folder := project.audit(scorer.scorer_id)))
-    marks = read_marks(folder, rows.mode)
-    if options.validates:
-        rows, items = _choose_for_validation(project, rows, marks, options.items)
-    else:
-        rows, items = _choose_for_audit(project, rows, options.items)
-    rated = attach_marks(rows, marks)
-    sample = replace(rows.sample, drawn=_describe_drawn(rows, items)).keep_wording(rows.mode)
-    rows = Rows(scorer, rows.judging_set, sample)
+def draw_sheet(sheets: Sheets, plan: Pass, options: SheetOptions) -> Sheet:
+    rows = Rows(plan.scorer, plan.judging_set, sheets.sample)
+    choose = _choose_for_validation if options.validates else _choose_for_audit
+    rows, items = choose(replace(sheets, sample=rows.sample), rows, options.items)
+    rated = Rated(rows, sheets.marks)
+    rows = rows.with_sample(replace(rows.sample, drawn=_describe_drawn(rows, items)).keep_wording(rows.mode))
     if rows.mode.outputs_per_row == 2:
         rows = _sample_pairs(rows, items, rated, options.minutes * 60, None if options.validates else plan)
-    overlap = _choose_overlap(rows, items, rated, marks, options.arms)
+    overlap = _choose_overlap(rows, items, rated, sheets.marks, options.arms)
     tokens = frozenset(entry.token for own in rated.entries.values() for entry in own)
     return Sheet(rows, items, _list_entries(rows, items, options.arms, overlap), tokens, len(overlap))
 
@@ -64,30 +53,28 @@ def _describe_drawn(rows: Rows, items: Sequence[int], earlier: Sequence[str] = (
     return Drawn(sorted({*earlier, *(rows.item_ids[item] for item in items)}), hide_runs(rows.judging_set.runs))
 
 
-def _choose_for_validation(project: Project, rows: Rows, marks: Marks, count: int) -> tuple[Rows, list[int]]:
+def _choose_for_validation(sheets: Sheets, rows: Rows, count: int) -> tuple[Rows, list[int]]:
     """Those set aside already come first and an audit's last. Once any are rated, the runs stay the same."""
-    scorer, sample = rows.scorer, rows.sample
-    kept = find_validation(project, scorer, sample)
-    if attach_drawn(project, scorer, sample, kept)[1].items:
-        rows = Rows(scorer, load_drawn_runs(project, scorer, kept.runs), sample)
-    own, audited = set(kept.items), {rows.item_ids[item] for item in attach_marks(rows, marks).items}
+    sample, kept = sheets.sample, sheets.validation
+    if sheets.attach_validation().entries:
+        rows = sheets.load_rows(kept.runs)
+    own, audited = set(kept.items), set(Rated(rows, sheets.marks).item_ids)
     audited.update(sample.drawn.items if sample.validation else ())
     ids = rows.item_ids
     items = sorted(rows.order, key=lambda item: 0 if ids[item] in own else 1 + (ids[item] in audited))[:count]
-    return Rows(scorer, rows.judging_set, replace(sample, validation=_describe_drawn(rows, items, kept.items))), items
+    return rows.with_sample(replace(sample, validation=_describe_drawn(rows, items, kept.items))), items
 
 
-def _choose_for_audit(project: Project, rows: Rows, count: int) -> tuple[Rows, list[int]]:
-    scorer, sample = rows.scorer, rows.sample
-    if scorer.validation and validates_on_sheets(project, scorer):  # or the audit's ratings would join the validation
-        sample = replace(sample, validation=find_validation(project, scorer, sample))
-    reserved = find_reserved(project, scorer, sample)
-    if not (items := [item for item in rows.order if rows.item_ids[item] not in reserved][:count]):
+def _choose_for_audit(sheets: Sheets, rows: Rows, count: int) -> tuple[Rows, list[int]]:
+    project, scorer = sheets.project, sheets.scorer
+    if not (items := [item for item in rows.order if rows.item_ids[item] not in sheets.reserved][:count]):
         raise InputError(
             f"{project.dataset(scorer.dataset_id)}: all of its items were used to validate the judges, and an audit "
             "needs others. Add items, or use `--for validation` to draw the validation sheet again."
         )
-    return Rows(scorer, rows.judging_set, sample), items
+    if scorer.validation and validates_on_sheets(project, scorer):  # or the audit's ratings would join the validation
+        rows = rows.with_sample(replace(rows.sample, validation=sheets.validation))
+    return rows, items
 
 
 def _sample_pairs(rows: Rows, items: Sequence[int], rated: Rated, seconds: float, plan: Pass | None) -> Rows:
@@ -108,12 +95,12 @@ def _sample_pairs(rows: Rows, items: Sequence[int], rated: Rated, seconds: float
     total = int(every * len(unfinished) * min(seconds / all_pairs, 1)) if all_pairs else 0
     blocks = {rows.item_ids[item]: plan.lay_out(item)[MAIN] if plan else [] for item in unfinished}
     judged = {key: {pair_up(rows.hidden[one], rows.hidden[other]) for one, other in own} for key, own in blocks.items()}
-    return Rows(rows.scorer, judging_set, draw_pairs(rows.sample, arms, judged, total, rows.scorer.protocol.order_seed))
+    return rows.with_sample(draw_pairs(rows.sample, arms, judged, total, rows.scorer.protocol.order_seed))
 
 
 def _choose_overlap(rows: Rows, items: Sequence[int], rated: Rated, marks: Marks, arms: Collection[str]) -> set[str]:
     """Rated outputs of other arms, one a group, on which a new rater's level can be set against the busiest one's."""
-    if not arms or not rows.mode.has_kinder_raters or not rated.items:
+    if not arms or not rows.mode.has_kinder_raters or not rated.entries:
         return set()
     busiest, by_group = marks[rated.ratings.most_common(1)[0][0]], dict[object, str]()
     for item in items:

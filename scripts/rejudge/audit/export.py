@@ -9,36 +9,31 @@ from rejudge.importers.imported import Imported, Preference, Rating, Try
 from rejudge.importers.writer import write_imported
 from rejudge.inputs.dataset import load_items
 from rejudge.inputs.labels import Labels
-from rejudge.inputs.project import Project
 from rejudge.inputs.runs import load_samples
-from rejudge.inputs.scorer import JudgeScorer
 from rejudge.inputs.tables import find_table, fold
 from rejudge.plan.judging_set import JudgingSet
-from rejudge.plan.sheets.files import read_marks
-from rejudge.plan.sheets.rated import attach_marks
+from rejudge.plan.sheets.rated import Rated
 from rejudge.plan.sheets.rows import Rows
-from rejudge.plan.sheets.sample import load_sample
-from rejudge.plan.sheets.validation import describe_export
+from rejudge.plan.sheets.validation import Sheets, describe_export
 
 
-def export_ratings(
-    project: Project, scorer: JudgeScorer, judging_set: JudgingSet, dataset_id: str, labelled_by: str
-) -> Iterator[str]:
+def export_ratings(sheets: Sheets, judging_set: JudgingSet, dataset_id: str, labelled_by: str) -> Iterator[str]:
     """Yields what it did, in words."""
-    rows = Rows(scorer, judging_set, load_sample(folder := project.audit(scorer.scorer_id)))
-    rated = attach_marks(rows, read_marks(folder, rows.mode))
-    if not rated.items:
-        raise InputError(f"{folder / 'ratings'}: it has no rating of the current outputs. Add some.")
+    project, scorer = sheets.project, sheets.scorer
+    rated = Rated(Rows(scorer, judging_set, sheets.sample), sheets.marks)
+    if not rated.entries:
+        folder = project.audit(scorer.scorer_id) / "ratings"
+        raise InputError(f"{folder}: it has no rating of the current outputs. Add some.")
     if dataset_id == scorer.dataset_id:
         raise InputError(f"--export: `{dataset_id}` is the dataset that was audited. Give a new id.")
     imported = Imported(description={"labelled_by": labelled_by, "description": describe_export(scorer)})
     if find_table(project.dataset(dataset_id), "items"):
         imported.stored = {item.item_id: item for item in load_items(project, dataset_id)}
-    _add_outputs(imported, judging_set, sorted(rated.items))
+    _add_outputs(imported, judging_set, sorted(rated.entries))
     _add_labels(imported, rated.labels)
     yield from describe_import(project.dataset(dataset_id), imported, write_imported(project, dataset_id, imported))
-    if len(rated.items) < FEWEST_ITEMS:
-        yield f"The gate asks for {FEWEST_ITEMS} items, and {len(rated.items)} are rated."
+    if len(rated.entries) < FEWEST_ITEMS:
+        yield f"The gate asks for {FEWEST_ITEMS} items, and {len(rated.entries)} are rated."
     yield f"Next: set `validation: {{dataset_id: {dataset_id}}}` in {scorer.path}, then run"
     yield f"  rejudge calibrate --scorer {scorer.scorer_id} --write"
 

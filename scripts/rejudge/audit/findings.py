@@ -8,14 +8,13 @@ import numpy as np
 from rejudge.audit.correction import Corrected, People, correct_arms, gather_people
 from rejudge.audit.holding import decide
 from rejudge.audit.raters import RaterAgreement, measure_raters
-from rejudge.audit.ratings import Audit
 from rejudge.gate.agreement import Agreement, compare_units, measure_compared
 from rejudge.gate.conditions import find_floor
 from rejudge.gate.gate import GateOutcome
 from rejudge.inputs.documents import Document
 from rejudge.inputs.scorer import Judge
 from rejudge.plan.passes import MAIN, Pass
-from rejudge.plan.sheets.rated import Remark
+from rejudge.plan.sheets.rated import Rated, Remark
 from rejudge.score.judgements import Judgements
 from rejudge.score.table import Scores
 from rejudge.score.units import list_units
@@ -82,35 +81,35 @@ class AuditFindings:
         return described | {"withheld": list(self.why_withheld)}
 
 
-def audit_scores(plan: Pass, judgements: Judgements, scores: Scores, audit: Audit, gate: GateOutcome) -> AuditFindings:
-    rows, rated, people = audit.rows, audit.rated, gather_people(audit)
+def audit_scores(plan: Pass, judgements: Judgements, scores: Scores, audit: Rated, gate: GateOutcome) -> AuditFindings:
+    rows, people = audit.rows, gather_people(audit)
     judged = _lay_out(audit, people, scores, scores.values)
     corrected, gaps = correct_arms(audit, people, judged), _find_gaps(people, judged)
     return AuditFindings(
-        items=len(rated.items),
-        ratings=rated.ratings.total(),
-        outdated_ratings=rated.outdated.total(),
-        skipped=rated.skips.total(),
+        items=len(audit.entries),
+        ratings=audit.ratings.total(),
+        outdated_ratings=audit.outdated.total(),
+        skipped=audit.skips.total(),
         reworded=rows.wording.task != rows.mode.task.describe(),
         judges={judge.name: _audit_judge(judge, judgements, scores, audit, people, gate) for judge in plan.judges},
         arms={arm: AuditedArm(gaps[arm], corrected.get(arm)) for arm in people.arms},
         why_withheld=people.why_withheld,
         raters={
-            name: Rater(rated.ratings[name], rated.skips[name], people.levels.get(name)) for name in rated.by_rater
+            name: Rater(audit.ratings[name], audit.skips[name], people.levels.get(name)) for name in audit.by_rater
         },
-        rater_agreement=measure_raters(rows, rated),
-        remarks=tuple(rated.remarks),
+        rater_agreement=measure_raters(audit),
+        remarks=tuple(audit.remarks),
     )
 
 
 def _audit_judge(
-    judge: Judge, judgements: Judgements, scores: Scores, audit: Audit, people: People, gate: GateOutcome
+    judge: Judge, judgements: Judgements, scores: Scores, audit: Rated, people: People, gate: GateOutcome
 ) -> AuditedJudge:
     rows = audit.rows
-    units = list_units(judgements, rows.judging_set, judge.name, [MAIN], audit.rated.entries)
-    order = {item: place for place, item in enumerate(audit.rated.items)}
+    units = list_units(judgements, rows.judging_set, judge.name, [MAIN], audit.entries)
+    order = {item: place for place, item in enumerate(audit.entries)}
     parsed = sorted((unit for unit in units if not np.isnan(unit.values).any()), key=lambda u: order[u.item])
-    compared = compare_units(rows.mode, rows.judging_set, audit.rated.labels, parsed)
+    compared = compare_units(rows.mode, rows.judging_set, audit.labels, parsed)
     agreement = measure_compared(rows.mode, rows.judging_set, compared)
     floor = find_floor(rows.scorer, agreement)
     judged = _lay_out(audit, people, scores, scores.by_judge[judge.name])
@@ -128,7 +127,7 @@ def _audit_judge(
     )
 
 
-def _lay_out(audit: Audit, people: People, scores: Scores, values: Floats) -> Floats:
+def _lay_out(audit: Rated, people: People, scores: Scores, values: Floats) -> Floats:
     """As people's scores are. An item that the judges left unscored may still have been rated."""
     laid_out, places = np.full(people.values.shape, np.nan), audit.rows.judging_set.places
     laid_out[[places[item_id] for item_id in scores.item_ids]] = values[:, [scores.arms.index(a) for a in people.arms]]

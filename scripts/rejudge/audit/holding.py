@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from rejudge.audit.correction import FEWEST_RATED
-from rejudge.gate.agreement import Agreement, Compared, find_groups, find_median
+from rejudge.gate.agreement import Agreement, find_groups
 from rejudge.gate.conditions import beats_chance
 from rejudge.modes.base import Mode
+from rejudge.modes.cases import Compared, find_median
 from rejudge.plan.judging_set import JudgingSet
 from rejudge.stats.resampling import resample_sums, sum_by_group
 
@@ -34,7 +35,7 @@ def _find_upper_end(mode: Mode, judging_set: JudgingSet, compared: Sequence[Comp
     counts = sum_by_group(np.array([found.counts for found in compared]), groups)
     agreed = [
         [mode.count_agreement(mode.answer_as_rater(find_median(found.people)), found.people) for found in compared],
-        [mode.count_agreement(found.unit.values, found.unit.values[None]) for found in compared],
+        [mode.count_agreement(found.values, found.values[None]) for found in compared],
     ]
     imagined = np.vstack([sum_by_group(np.array(own), groups) for own in agreed])
     best = imagined[np.argmax(np.nan_to_num(mode.measure(counts.sum(0) + imagined)[0], nan=-1))]

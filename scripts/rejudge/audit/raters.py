@@ -10,7 +10,6 @@ from rejudge.inputs.labels import Labels
 from rejudge.modes.ordering import Arms
 from rejudge.plan.sheets.rated import Rated
 from rejudge.plan.sheets.rows import Rows
-from rejudge.score.units import Unit
 from rejudge.stats.resampling import Floats, mean_present
 
 
@@ -33,21 +32,22 @@ class PeopleScores:
     blank: Floats  # and how many of those nobody gave
 
 
-def measure_raters(rows: Rows, rated: Rated) -> RaterAgreement | None:
-    mode, judging_set, units = rows.mode, rows.judging_set, []
+def measure_raters(rated: Rated) -> RaterAgreement | None:
+    rows, mode, judging_set, units = rated.rows, rated.rows.mode, rated.rows.judging_set, []
     for item, entries in rated.entries.items() if len(rated.by_rater) > 1 else ():
         for columns in mode.list_units(rows.list_comparisons(item), [entry.columns[0] for entry in entries]):
             people = mode.view_labels(rated.labels, judging_set.items[item], [judging_set.names[n] for n in columns])
             if len(people) > 1:  # the first rater stands in for a judge, of whom nothing is read
-                units.append(Unit(item, columns, mode.answer_as_rater(people[0])))
+                units.append((item, columns, mode.answer_as_rater(people[0])))
     found = measure_agreement(mode, judging_set, rated.labels, units)
     if found.ceiling is None:
         return None
     return RaterAgreement(found.metric, found.ceiling, found.chance, found.ceiling_items)
 
 
-def score_people(rows: Rows, rated: Rated, items: Sequence[int]) -> PeopleScores:
+def score_people(rated: Rated, items: Sequence[int]) -> PeopleScores:
     """On these items. Where no rater can be kinder than another, they count as one."""
+    rows = rated.rows
     arms = list(dict.fromkeys(rows.judging_set.arms))
     arm_of = np.array([arms.index(arm) for arm in rows.judging_set.arms])
     shape = len(items), len(arms)

@@ -11,7 +11,7 @@ from rejudge.inputs.documents import Document
 from rejudge.inputs.folders import is_present
 from rejudge.inputs.tables import fold
 from rejudge.modes.base import Mode
-from rejudge.plan.sheets.files import OWN_COLUMNS, Mark, merge_files, read_marks
+from rejudge.plan.sheets.files import OWN_COLUMNS, Mark, Marks, merge_files
 from rejudge.plan.sheets.rows import Entry, Rows
 
 
@@ -36,18 +36,17 @@ def _describe_entry(rows: Rows, entry: Entry, number: int) -> Document:
     return {"token": entry.token} | rows.mode.lay_out_row(item, number, texts)
 
 
-def protect_ratings(folder: Path, mode: Mode) -> None:
+def protect_ratings(folder: Path, mode: Mode, kept: Marks) -> None:
     """Refuse to draw over a sheet that somebody filled in where it lay."""
     if not is_present(sheet := folder / "sheet.csv"):
         return
-    kept = read_marks(folder, mode).values()
     move = f"Move it to {folder / 'ratings'}/<rater>.csv to keep what is in it, or delete it, and draw again."
     try:
         filled = merge_files([sheet], mode).values()
     except InputError as error:
         raise InputError(f"{error} {move}") from None
     for token, mark in (found for given in filled for found in given.items()):
-        if not any(token in given and _is_kept(mark, given[token]) for given in kept):
+        if not any(token in given and _is_kept(mark, given[token]) for given in kept.values()):
             raise InputError(f"{sheet}: it holds ratings that are nowhere else. {move}")
 
 

@@ -4,7 +4,6 @@ import math
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from rejudge.audit.correction import FEWEST_RATED
 from rejudge.audit.drawing import Sheet, SheetOptions, draw_sheet
 from rejudge.audit.export import export_ratings
 from rejudge.audit.raters import measure_raters
-from rejudge.audit.ratings import attach_ratings, load_sheets
 from rejudge.audit.screens import format_duration, list_screens, time_screens
 from rejudge.audit.sheet import protect_ratings, render_sheet
 from rejudge.display import format_number, format_table, say
@@ -21,14 +19,13 @@ from rejudge.files import write_atomically
 from rejudge.gate.conditions import FEWEST_ITEMS
 from rejudge.gate.gate import examine
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import JudgeScorer
 from rejudge.plan.judging_set import JudgingSet, load_judging_set
 from rejudge.plan.passes import Pass, plan_pass
 from rejudge.plan.scorers import load_judge_scorer
 from rejudge.plan.sheets.rated import Rated
 from rejudge.plan.sheets.rows import Rows
-from rejudge.plan.sheets.sample import load_sample, save_sample
-from rejudge.plan.sheets.validation import FIRST_SHEET, attach_drawn, find_validation, validates_on_sheets
+from rejudge.plan.sheets.sample import save_sample
+from rejudge.plan.sheets.validation import FIRST_SHEET, Sheets, validates_on_sheets
 from rejudge.report.rating_page import render_rating_page
 from rejudge.score.derived import read_runs
 from rejudge.stats.resampling import mean_present, t_quantile
@@ -60,16 +57,17 @@ def audit(arguments: Namespace) -> None:
     scorer = load_judge_scorer(_PROJECT, arguments.scorer)
     current = load_judging_set(_PROJECT, scorer, find_last_config(_PROJECT, scorer.scorer_id))
     plan = plan_pass(scorer, current)  # nobody should rate for a scorer that cannot be judged
+    sheets = Sheets.load(_PROJECT, scorer)
     if arguments.export:
-        say("\n".join(export_ratings(_PROJECT, scorer, current, arguments.export, arguments.labelled_by)))
+        say("\n".join(export_ratings(sheets, current, arguments.export, arguments.labelled_by)))
     elif arguments.items is None:
-        say("\n".join(_describe_progress(plan)))
+        say("\n".join(_describe_progress(sheets, current)))
     else:
-        _draw(plan, _read_options(scorer, current, arguments))
+        _draw(sheets, plan, _read_options(sheets, current, arguments))
 
 
-def _read_options(scorer: JudgeScorer, current: JudgingSet, arguments: Namespace) -> SheetOptions:
-    names = list(dict.fromkeys(current.arms))
+def _read_options(sheets: Sheets, current: JudgingSet, arguments: Namespace) -> SheetOptions:
+    scorer, names = sheets.scorer, list(dict.fromkeys(current.arms))
     if arguments.items < 1:
         raise InputError(f"--items is {arguments.items}. Draw at least one item; {FIRST_SHEET} is a good start.")
     if not 1 <= arguments.minutes <= 100_000:
@@ -83,15 +81,15 @@ def _read_options(scorer: JudgeScorer, current: JudgingSet, arguments: Namespace
             f"{scorer.path}: it validates on a dataset's labels, so ratings on a sheet would not count. "
             "Name a dataset without labels in `validation.dataset_id` (the scorer's own), or use --export."
         )
-    has_begun = can_validate and bool(scorer.validation or load_sample(_PROJECT.audit(scorer.scorer_id)).validation)
+    has_begun = can_validate and bool(scorer.validation or sheets.sample.validation)
     purpose = arguments.purpose or ("validation" if has_begun and examine(_PROJECT, scorer).refusals else "audit")
     return SheetOptions(arguments.items, set(named), arguments.minutes, purpose == "validation")
 
 
-def _draw(plan: Pass, options: SheetOptions) -> None:
-    sheet, folder = draw_sheet(_PROJECT, plan, options), _PROJECT.audit(plan.scorer.scorer_id)
+def _draw(sheets: Sheets, plan: Pass, options: SheetOptions) -> None:
+    sheet, folder = draw_sheet(sheets, plan, options), _PROJECT.audit(plan.scorer.scorer_id)
     rows, screens = sheet.rows, list_screens(sheet.rows, sheet.entries)
-    protect_ratings(folder, rows.mode)
+    protect_ratings(folder, rows.mode, sheets.marks)
     files = {"sheet.csv": render_sheet(rows, sheet.entries), "rate.html": render_rating_page(rows, screens)}
     save_sample(folder, rows.sample)  # first, since the tokens in the other two depend on it
     for name, content in files.items():
@@ -152,25 +150,24 @@ def _describe_next(sheet: Sheet, options: SheetOptions) -> Iterator[str]:
         yield "  `snakemake judged_runs --cores 8` to audit the results with them."
 
 
-def _describe_progress(plan: Pass) -> Iterator[str]:
-    scorer = plan.scorer
-    if not (sheets := load_sheets(_PROJECT, scorer)).marks:
-        yield f"Nothing is rated. Draw a sheet with `rejudge audit --scorer {scorer.scorer_id} --items {FIRST_SHEET}`."
-    if sheets.reserved:
-        drawn = replace(find_validation(_PROJECT, scorer, sheets.sample), items=sorted(sheets.reserved))
-        yield from _describe_ratings("Validation", *attach_drawn(_PROJECT, scorer, sheets.sample, drawn))
-    if found := attach_ratings(plan, sheets):
-        yield from _describe_ratings("Audit", found.rows, found.rated)
-        if outdated := found.rated.outdated.total():
+def _describe_progress(sheets: Sheets, current: JudgingSet) -> Iterator[str]:
+    if not sheets.marks:
+        name = sheets.scorer.scorer_id
+        yield f"Nothing is rated. Draw a sheet with `rejudge audit --scorer {name} --items {FIRST_SHEET}`."
+    elif sheets.reserved:
+        yield from _describe_ratings("Validation", sheets.attach_validation(sheets.reserved))
+    if rated := sheets.attach_audit(current):
+        yield from _describe_ratings("Audit", rated)
+        if outdated := rated.outdated.total():
             yield f"{outdated:,} ratings are not used: their texts, or the scale, have changed."
 
 
-def _describe_ratings(title: str, rows: Rows, rated: Rated) -> Iterator[str]:
+def _describe_ratings(title: str, rated: Rated) -> Iterator[str]:
     remarks = Counter(remark.rater for remark in rated.remarks)
-    yield f"{title}. Items rated: {len(rated.items):,}."
+    yield f"{title}. Items rated: {len(rated.entries):,}."
     counts = [(name, rated.ratings[name], rated.skips[name], remarks[name]) for name in rated.by_rater]
     yield format_table(("rater", "rated", "skipped", "remarks"), counts, "lrrr")
-    if found := measure_raters(rows, rated):
+    if found := measure_raters(rated):
         yield (
             f"The raters agree with each other at {found.metric} {format_number(found.value)} "
             f"(chance is {format_number(found.chance)}), on {found.items:,} items."

@@ -16,6 +16,7 @@ from rejudge.inputs.runs import load_runs
 from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer
 from rejudge.inputs.tables import read_json
 from rejudge.plan.sheets.validation import reserve_for_validation
+from rejudge.plan.validation import choose_calibrated
 
 _PROJECT = Project()
 
@@ -50,13 +51,12 @@ def calibrate(arguments: Namespace) -> int:
     return 0
 
 
-def _choose_scorers(arguments: Namespace) -> list[Scorer]:
-    """Without `--scorer`: those that name labels or, if none does, every judge scorer."""
+def _choose_scorers(arguments: Namespace) -> Sequence[Scorer]:
     if arguments.tune and arguments.write:
         raise InputError("--tune measures on labels that the gate does not read. Leave out --tune, or --write.")
-    scorers = choose_for_command(arguments, Scorer)
-    if not arguments.scorer:
-        scorers = [scorer for scorer in scorers if scorer.validation] or choose_for_command(arguments, JudgeScorer)
+    scorers = choose_calibrated(choose_for_command(arguments, Scorer), are_named=bool(arguments.scorer))
+    if not scorers:
+        raise InputError("No scorer has judges or a `validation`. To measure a code scorer, give --scorer.")
     if arguments.json and len(scorers) > 1:
         raise InputError(f"--json is for one scorer. Give --scorer: {name_some(s.scorer_id for s in scorers)}.")
     return scorers

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from rejudge.audit.ratings import load_sheets
 from rejudge.decide.runs import choose_pair
 from rejudge.display import format_count, say
 from rejudge.errors import RejudgeError
@@ -27,6 +26,7 @@ from rejudge.inputs.tables import read_json
 from rejudge.plan.judging_set import describe_gap, load_judging_set
 from rejudge.plan.passes import plan_pass
 from rejudge.plan.scorers import load_scorer
+from rejudge.plan.sheets.validation import Sheets
 from rejudge.plan.validation import plan_validation
 from rejudge.score.code import load_metric
 from rejudge.store.checking import check_store
@@ -112,7 +112,7 @@ class _Inspection:
             with self.checking():
                 plan_pass(scorer, load_judging_set(self.project, scorer, config))
             with self.checking():
-                load_sheets(self.project, scorer)
+                Sheets.load(self.project, scorer)
             with self.checking():
                 read_explanations(self.project, scorer_id)
             for judge in scorer.judges:

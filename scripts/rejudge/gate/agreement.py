@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,18 +11,13 @@ from rejudge.gate.length import Estimate, LengthCheck, check_length, pair_across
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.modes.base import Mode
+from rejudge.modes.cases import Compared, find_median, stack_rows
+from rejudge.modes.ordering import Arms
 from rejudge.plan.judging_set import JudgingSet
 from rejudge.stats.agreement import find_p_of_confusion, find_p_of_gains, spearman
 from rejudge.stats.resampling import Bools, Floats, Ints, mean_present, resample_sums, sum_by_group
 
-if TYPE_CHECKING:  # it imports polars, which the gate has no need of
-    from rejudge.score.units import Unit
-
-
-class Compared(NamedTuple):
-    unit: "Unit"
-    people: Floats  # raters x outputs x columns
-    counts: Floats  # what the mode counts towards its metric
+Units = Iterable[tuple[int, Arms, Floats]]  # each with the first three fields of a `Compared`
 
 
 @dataclass(frozen=True)
@@ -88,17 +82,17 @@ class Agreement:
         return cls(**own)
 
 
-def compare_units(mode: Mode, judging_set: JudgingSet, labels: Labels, units: Iterable["Unit"]) -> list[Compared]:
+def compare_units(mode: Mode, judging_set: JudgingSet, labels: Labels, units: Units) -> list[Compared]:
     """The units that the labels say anything about."""
     names, compared = judging_set.names, []
-    for unit in units:
-        people = mode.view_labels(labels, judging_set.items[unit.item], [names[arm] for arm in unit.arms])
-        if not np.isnan(people).all() and (counts := mode.count_agreement(unit.values, people)).any():
-            compared.append(Compared(unit, people, counts))
+    for item, arms, values in units:
+        people = mode.view_labels(labels, judging_set.items[item], [names[arm] for arm in arms])
+        if not np.isnan(people).all() and (counts := mode.count_agreement(values, people)).any():
+            compared.append(Compared(item, arms, values, people, counts))
     return compared
 
 
-def measure_agreement(mode: Mode, judging_set: JudgingSet, labels: Labels, units: Iterable["Unit"]) -> Agreement:
+def measure_agreement(mode: Mode, judging_set: JudgingSet, labels: Labels, units: Units) -> Agreement:
     return measure_compared(mode, judging_set, compare_units(mode, judging_set, labels, units))
 
 
@@ -114,11 +108,11 @@ def measure_compared(mode: Mode, judging_set: JudgingSet, compared: Sequence[Com
     bias, check = _measure_length(mode, judging_set, compared, groups)
     table = mode.find_confusion(total[0])
     medians = [mode.answer_as_rater(find_median(found.people)) for found in compared]
-    judged = [np.where(np.isnan(own), np.nan, found.unit.values) for found, own in zip(compared, medians, strict=True)]
+    judged = [np.where(np.isnan(own), np.nan, found.values) for found, own in zip(compared, medians, strict=True)]
     gains, has_two_levels = counts[:, 0] - counts[:, 1], table is not None and len(table) == 3
     measured = Agreement(
         metric=mode.metric,
-        items=len({found.unit.item for found in compared}),
+        items=len({found.item for found in compared}),
         value=estimate.value,
         ci=estimate.ci,
         chance=float(chance[0]),
@@ -138,19 +132,11 @@ def measure_compared(mode: Mode, judging_set: JudgingSet, compared: Sequence[Com
 def find_groups(judging_set: JudgingSet, compared: Sequence[Compared]) -> Ints:
     """Each unit's group. Copies of an item are asked once, so they are one piece of evidence and not several."""
     numbers: dict[object, int] = {}
-    keys = (
-        judging_set.items[item].group or (judging_set.items[item].source, *judging_set.contents(item))
-        for item in (found.unit.item for found in compared)
-    )
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
-
-
-def find_median(people: Floats) -> Floats:
-    """The raters' lower median, which is always a rating that one of them gave."""
-    if len(people) == 1:
-        return np.asarray(people[0])
-    middle = np.maximum((~np.isnan(people)).sum(0, keepdims=True) - 1, 0) // 2
-    return np.asarray(np.take_along_axis(np.sort(people, axis=0), middle, axis=0)[0])
+    groups = {}
+    for place in dict.fromkeys(found.item for found in compared):
+        item = judging_set.items[place]
+        groups[place] = numbers.setdefault(item.group or (item.source, *judging_set.contents(place)), len(numbers))
+    return np.array([groups[found.item] for found in compared], dtype=np.intp)
 
 
 def find_passes(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared]) -> tuple[Bools, Bools]:
@@ -159,19 +145,19 @@ def find_passes(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared
     That means having the better of two levels on every labelled criterion.
     """
     is_right, is_passed, (low, high) = [], [], mode.bounds
-    for unit, people, _ in compared:
-        best = [high if criterion.weight > 0 else low for criterion in mode.criteria_of(judging_set.items[unit.item])]
+    for item, _, values, people, _ in compared:
+        best = [high if criterion.weight > 0 else low for criterion in mode.criteria_of(judging_set.items[item])]
         unlabelled = np.isnan(labels := find_median(people))
         labelled = ~unlabelled.all(1)
         is_right.append(((labels == best) | unlabelled).all(1)[labelled])
-        is_passed.append(((unit.values == best) | unlabelled).all(1)[labelled])
+        is_passed.append(((values == best) | unlabelled).all(1)[labelled])
     return np.concatenate(is_right), np.concatenate(is_passed)
 
 
 def _test_table(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared]) -> float:
     distinct = {
-        (judging_set.items[unit.item].source, *(judging_set.contents(unit.item)[arm] for arm in unit.arms)): counts
-        for unit, _, counts in compared
+        (judging_set.items[item].source, *(judging_set.contents(item)[arm] for arm in arms)): counts
+        for item, arms, _, _, counts in compared
     }
     table = mode.find_confusion(np.sum(list(distinct.values()), axis=0))
     assert table is not None
@@ -179,37 +165,30 @@ def _test_table(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared
 
 
 def _measure_raters(mode: Mode, compared: Sequence[Compared]) -> tuple[float | None, int]:
+    """Each rater against the others, and on how many items."""
     counted, items = [], set()
-    for unit, people, _ in compared:
+    for item, _, _, people, _ in compared:
         for rater, own in enumerate(people if len(people) > 1 else ()):
             if not np.isnan(own).all():
                 others = np.where(np.isnan(own), np.nan, np.delete(people, rater, axis=0))
                 if (counts := mode.count_agreement(mode.answer_as_rater(own), others)).any():
                     counted.append(counts)
-                    items.add(unit.item)
+                    items.add(item)
     return (float(mode.measure(np.sum(counted, axis=0, keepdims=True))[0][0]) if counted else None), len(items)
 
 
 def _measure_length(
     mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared], groups: Ints
 ) -> tuple[LengthBias, LengthCheck]:
-    sizes = [len(found.unit.arms) for found in compared]
-    lengths = [np.array([len(judging_set.outputs[u.item][arm] or "") for arm in u.arms], float) for u, _, _ in compared]
-    judged, means = stack_rows([found.unit.values for found in compared]), [mean_present(c.people) for c in compared]
+    sizes = [len(found.arms) for found in compared]
+    lengths = [np.array([len(judging_set.outputs[c.item][arm] or "") for arm in c.arms], float) for c in compared]
+    judged, means = stack_rows([found.values for found in compared]), [mean_present(c.people) for c in compared]
     relative = np.concatenate([mode.relate_lengths(own) for own in lengths])
     as_raters = stack_rows([mode.answer_as_rater(own) for own in means])
     bias = LengthBias(*(spearman(relative, mean_present(side, axis=1)) for side in (judged, as_raters)))
     # Where one output is enough to measure, an item may have no second one to pair it with.
     pairs = pair_across(len(judged)) if mode.fewest_outputs == 1 else pair_within(sizes)
     return bias, check_length(np.concatenate(lengths), judged, stack_rows(means), groups.repeat(sizes), pairs)
-
-
-def stack_rows(blocks: Sequence[Floats]) -> Floats:
-    """Items with criteria of their own have more columns than others."""
-    stacked = np.full((sum(map(len, blocks)), max(block.shape[1] for block in blocks)), np.nan)
-    for block, end in zip(blocks, np.cumsum([len(block) for block in blocks]), strict=True):
-        stacked[end - len(block) : end, : block.shape[1]] = block
-    return stacked
 
 
 def _share_most_common(replies: Iterable[Floats]) -> float:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from rejudge.errors import GateError
 from rejudge.gate.agreement import Agreement, PassRates
-from rejudge.gate.conditions import FEWEST_ITEMS, beats_chance, is_constant
+from rejudge.gate.conditions import FEWEST_ITEMS, beats_chance, beats_length, is_constant
+from rejudge.gate.length import LengthCheck
 from rejudge.inputs.task import Rubric
 
 
@@ -36,6 +37,7 @@ class Calibration:
     p_chance: float = 1
     label_ties: float = 0  # the share of the most common label
     pass_rates: PassRates | None = None  # with two levels, of which the higher is right
+    length_check: LengthCheck | None = None
 
     def require(self, *stamps: str) -> None:
         """Raise unless the judge may be trusted for scores with these stamps."""
@@ -74,4 +76,10 @@ class Calibration:
                 "below_floor",
                 f"kappa {self.kappa:.3f} does not beat chance on these {self.distinct} cases. "
                 "Label more cases, above all at the rare levels, and calibrate again.",
+            )
+        if not beats_length(self.length_check):
+            raise CalibrationError(
+                "below_floor",
+                f"kappa {self.kappa:.3f} is not shown to come from more than the outputs' length. Label more cases "
+                "in which length misleads, or clarify the rubric, and calibrate again.",
             )

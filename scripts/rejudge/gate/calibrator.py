@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from rejudge.errors import InputError
 from rejudge.files import round_floats
-from rejudge.gate import cases
-from rejudge.gate.agreement import Compared
 from rejudge.gate.changes import Change, find_earlier_run, measure_change
 from rejudge.gate.conditions import find_floor
 from rejudge.gate.measuring import compare_judge, measure_judge
@@ -17,10 +17,19 @@ from rejudge.gate.shortfalls import count_labels_needed, explain_refusal
 from rejudge.inputs.documents import Document
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import Judge, JudgeScorer
+from rejudge.modes.base import Mode
+from rejudge.modes.cases import Cases, Compared, Confusion
 from rejudge.plan.validation import plan_validation
+from rejudge.stats.resampling import mean_present
 
 if TYPE_CHECKING:
     from rejudge.score.judgements import Judgements
+
+
+@dataclass(frozen=True)
+class CriterionResult:
+    value: float
+    harshness: float
 
 
 @dataclass(frozen=True)
@@ -34,8 +43,8 @@ class JudgeResult:
     items_needed: int | None  # more labelled items, where too few are all that stands in the way
     cost_per_1000: float  # outputs shown
     harshness: float
-    confusion: cases.Confusion
-    criteria: Mapping[str, cases.CriterionResult]
+    confusion: Confusion
+    criteria: Mapping[str, CriterionResult]
     change: Change | None
 
     def describe(self) -> Document:
@@ -109,7 +118,7 @@ class Calibrator:
     def _measure(self, judge: Judge, judgements: "Judgements", compared: Sequence[Compared]) -> JudgeResult:
         scorer, mode, attempts = self.scorer, self.plan.mode, self.attempts[judge.name]
         run = measure_judge(self.plan, self.labelled, judge, judgements, compared)
-        found = cases.list_cases(mode, compared)
+        cases = mode.list_cases(compared)
         earlier = self.earlier[judge.name]
         change = measure_change(self.project, self.plan, run, compared, earlier) if earlier else None
         if change and self.part == "gate":  # whoever sees these cases can word the prompt to fit them
@@ -124,8 +133,21 @@ class Calibrator:
             refusals=explain_refusal(scorer, run, attempts),
             items_needed=count_labels_needed(scorer, run, attempts),
             cost_per_1000=1000 * run.cost_usd / shown,
-            harshness=found.measure_harshness(),
-            confusion=found.find_cells()[0],
-            criteria=cases.measure_criteria(mode, compared, found),
+            harshness=float(mean_present(cases.harshness.ravel())),
+            confusion=cases.find_cells()[0],
+            criteria=_measure_criteria(mode, compared, cases),
             change=change,
         )
+
+
+def _measure_criteria(mode: Mode, compared: Sequence[Compared], cases: Cases) -> dict[str, CriterionResult]:
+    """The mode's metric on each dimension or criterion alone, where there are several."""
+    parts = {name: slice(place, place + 1) for place, name in enumerate(mode.columns)}
+    if cases.judged.shape[1] > len(parts):
+        parts["the items' own"] = slice(len(parts), None)
+    results = {}
+    for name, part in parts.items() if len(parts) > 1 else ():
+        counts = [mode.count_agreement(found.values[:, part], found.people[:, :, part]) for found in compared]
+        value = mode.measure(np.sum(counts, axis=0, keepdims=True))[0][0]
+        results[name] = CriterionResult(float(value), float(mean_present(cases.harshness[:, part].ravel())))
+    return results

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from rejudge.errors import InputError
-from rejudge.gate.agreement import Compared
-from rejudge.gate.cases import list_cases
 from rejudge.gate.length import Estimate
 from rejudge.gate.measuring import compare_judge, rebuild_scorer
 from rejudge.gate.panels import resample_together
 from rejudge.gate.runs import Attempt, ValidationRun
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import JudgeScorer
+from rejudge.modes.cases import CaseKey, Compared
+from rejudge.plan.judging_set import JudgingSet
 from rejudge.plan.passes import Pass, ask
 from rejudge.plan.validation import plan_validation, require_validation
 from rejudge.store.verdicts import Store
@@ -67,25 +67,28 @@ def measure_change(
 ) -> Change | None:
     """On the items that both were asked about. None if there are none, or the criteria are not the same."""
     before = _compare_again(project, plan, earlier)
-    shared = {found.unit.item for found in before} & {found.unit.item for found in compared}
+    shared = {found.item for found in before} & {found.item for found in compared}
     if not shared:
         return None
-    both = [[found for found in side if found.unit.item in shared] for side in (before, compared)]
+    both = [[found for found in side if found.item in shared] for side in (before, compared)]
     (old, new), groups = resample_together(plan.mode, plan.judging_set, both)
     was_wrong, is_wrong = (
-        dict(zip(cases.cases, cases.gaps > 0, strict=True)) for cases in (list_cases(plan.mode, side) for side in both)
+        dict(zip(cases.keys, cases.gaps > 0, strict=True)) for cases in map(plan.mode.list_cases, both)
     )
     changed = [case for case, wrong in is_wrong.items() if wrong != was_wrong.get(case, wrong)]
-    mended = [case.name(plan.judging_set) for case in changed if was_wrong[case]]
-    broke = [case.name(plan.judging_set) for case in changed if is_wrong[case]]
+    mended = [name_case(plan.judging_set, case) for case in changed if was_wrong[case]]
+    broke = [name_case(plan.judging_set, case) for case in changed if is_wrong[case]]
     then, now = ({"prompt": one.prompt, "task": one.task, **one.judge, **one.protocol} for one in (earlier, run))
     differs = [key for key in now if now[key] != then.get(key)]
     gain = Estimate.of(new[0] - old[0], new[1:] - old[1:], groups)
-    counts = [
-        {(found.unit.item, frozenset(found.unit.arms), found.counts.tobytes()) for found in side} for side in both
-    ]
+    counts = [{(found.item, frozenset(found.arms), found.counts.tobytes()) for found in side} for side in both]
     moved = len({item for item, *_ in counts[0] ^ counts[1]})
     return Change(earlier.run_id, differs, float(old[0]), gain, moved, len(mended), len(broke), mended, broke)
+
+
+def name_case(judging_set: JudgingSet, case: CaseKey) -> tuple[str, ...]:
+    """The item's id, then the names of the outputs."""
+    return judging_set.items[case.item].item_id, *(judging_set.names[column] for column in case.outputs)
 
 
 def _compare_again(project: Project, plan: Pass, earlier: ValidationRun) -> list[Compared]:
@@ -109,4 +112,4 @@ def _compare_again(project: Project, plan: Pass, earlier: ValidationRun) -> list
     if not items:
         return []
     compared = compare_judge(then, labelled, scorer.judges[0], read_judgements(then, store, items=list(items)))
-    return [found._replace(unit=found.unit._replace(item=items[found.unit.item])) for found in compared]
+    return [found._replace(item=items[found.item]) for found in compared]

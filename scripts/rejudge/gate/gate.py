@@ -116,6 +116,6 @@ def _find_gaps(scorer: JudgeScorer, run: ValidationRun, largest_block: int) -> I
     if run.largest_block != largest_block:
         yield f"Another block size: validated with {run.largest_block} outputs a call, used with {largest_block}."
     if run.protocol["blinding"] != scorer.protocol.blinding:
-        yield f"Other blinding: validated with arm names {'hidden' if run.protocol['blinding'] else 'shown'}."
+        yield f"Other blinding: validated with system names {'hidden' if run.protocol['blinding'] else 'shown'}."
     if (check := run.agreement.length_check) and (gap := check.describe_gap()):
         yield gap

@@ -12,7 +12,7 @@ import numpy as np
 
 from rejudge.errors import InputError, RejudgeError
 from rejudge.files import round_floats
-from rejudge.gate.agreement import Compared, compare_units, measure_agreement, measure_compared
+from rejudge.gate.agreement import compare_units, measure_agreement, measure_compared
 from rejudge.gate.runs import (
     FORMAT,
     ValidationRun,
@@ -27,6 +27,7 @@ from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import CodeScorer, Judge, JudgeScorer, Protocol, Validation
 from rejudge.inputs.task import Task
 from rejudge.modes import MODES
+from rejudge.modes.cases import Compared
 from rejudge.modes.grade import Grade
 from rejudge.plan.passes import MAIN, POSITION, Pass
 from rejudge.plan.validation import LabelledSet, load_labelled_set, plan_validation
@@ -135,14 +136,12 @@ def load_labels_for_code(project: Project, scorer: CodeScorer, reference_id: str
 
 def measure_code(scorer: CodeScorer, labelled: LabelledSet) -> Document:
     """A code metric's Kendall tau with each rated dimension, as a grading judge's is measured."""
-    from rejudge.score.units import Unit
-
     dataset_id = labelled.judging_set.dataset_id
     if not (dimensions := labelled.labels.dimensions):
         raise InputError(f"{scorer.path}: a code scorer is measured against ratings. Add some to `{dataset_id}`.")
     values = score_with_code(scorer, labelled.judging_set, labelled.present)
     units = (
-        Unit(item, tuple(arms), np.tile(values[item, arms, None], len(dimensions)))
+        (item, tuple(arms), np.tile(values[item, arms, None], len(dimensions)))
         for item, arms in enumerate(labelled.present)
     )
     mode = Grade(Task("", "", dict.fromkeys(dimensions, ""), (0, 1)))

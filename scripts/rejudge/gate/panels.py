@@ -5,11 +5,12 @@ from itertools import combinations
 
 import numpy as np
 
-from rejudge.gate.agreement import Compared, find_groups
+from rejudge.gate.agreement import find_groups
 from rejudge.gate.length import Estimate
 from rejudge.inputs.families import normalise_family
 from rejudge.inputs.scorer import Judge
 from rejudge.modes.base import Mode
+from rejudge.modes.cases import Compared
 from rejudge.plan.judging_set import JudgingSet
 from rejudge.stats.resampling import Floats, resample_sums
 

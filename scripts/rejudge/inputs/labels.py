@@ -45,6 +45,14 @@ class Labels:
     def prefer(self, item_id: str, rater: str, one: str, other: str, won: float) -> None:
         self.preferences[item_id, min(one, other), max(one, other)][rater] = won if one < other else 1 - won
 
+    def find_preferences(self, item_id: str, one: str, other: str) -> dict[str, float]:
+        """By rater, what `one` won."""
+        chosen = self.preferences.get((item_id, min(one, other), max(one, other)), {})
+        return chosen if one < other else {rater: 1 - won for rater, won in chosen.items()}
+
+    def list_scores(self, dimensions: Collection[str]) -> set[float]:
+        return {score for row in self.ratings.values() for (_, name), score in row.items() if name in dimensions}
+
     def select(self, keeps: Callable[[str, str], bool]) -> "Labels":
         """The labels of the outputs for which `keeps(item_id, arm)`."""
         return replace(

@@ -11,11 +11,11 @@ from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.scorer import Protocol
 from rejudge.inputs.task import Task, build_task
+from rejudge.modes.cases import Cases, Compared, list_scored_cases
 from rejudge.modes.ordering import Arms, Ordering, list_rounds
 from rejudge.modes.rating import RatedByPeople
+from rejudge.modes.shapes import INVENTED_REASON
 from rejudge.stats.resampling import Floats, divide, mean_present
-
-KAPPA_MEANING = "agreement beyond chance, from 0 for none to 1 for full"
 
 
 class Answer(NamedTuple):
@@ -75,8 +75,6 @@ class Mode(RatedByPeople):
         for key, is_used in (("pair_fraction", protocol.pair_fraction < 1), ("both_orders", protocol.both_orders)):
             if is_used and key not in self.own_settings:
                 yield f"`protocol.{key}` needs `mode: pairwise`. Remove it."
-        if self.fewest_outputs == 1 and protocol.outputs_per_call > 1:
-            yield "a rubric or a checklist scores one output at a time. Remove `protocol.outputs_per_call`."
 
     # Values
 
@@ -169,11 +167,18 @@ class Mode(RatedByPeople):
     def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
         """The reply of a simulated judge that sees these qualities, outputs x criteria from 0 to 1."""
 
+    def invent_reason(self) -> Document:
+        return {"reason": INVENTED_REASON} if self.task.reasons else {}
+
+    def list_keys(self, *keys: str) -> tuple[str, ...]:
+        """These keys of a reply, after that of its reason if one is asked for."""
+        return ("reason", *keys) if self.task.reasons else keys
+
     # People's labels
 
-    @abstractmethod
-    def check_labels(self, labels: Labels) -> str | None:
-        """Why these labels cannot measure a judge in this mode, if they cannot."""
+    def check_labels(self, labels: Labels, items: Sequence[Item]) -> str | None:
+        """Why the labels of these items cannot measure a judge in this mode, if they cannot."""
+        return None
 
     @abstractmethod
     def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
@@ -194,6 +199,10 @@ class Mode(RatedByPeople):
     def measure(self, counts: Floats) -> tuple[Floats, Floats]:
         """The metric and its value by chance, from each row of summed counts."""
         return divide(counts[:, 0], counts[:, 2]), divide(counts[:, 1], counts[:, 2])
+
+    def list_cases(self, compared: Sequence[Compared]) -> Cases:
+        """The raters' mean is seldom a whole number, and being near it is no disagreement."""
+        return list_scored_cases(compared, mean_present, self.levels, max(1, (self.bounds[1] - self.bounds[0]) / 4))
 
     def relate_lengths(self, lengths: Floats) -> Floats:
         """The lengths of outputs that were judged together, as a bias for length would act on their values."""

@@ -12,8 +12,8 @@ from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row, fold
 from rejudge.inputs.task import Task, build_task, check_names
-from rejudge.modes.base import KAPPA_MEANING, Answer, Mode, view_ratings
-from rejudge.modes.rating import RatedRows, RaterQuestion, read_mark
+from rejudge.modes.base import Answer, view_ratings
+from rejudge.modes.rating import NO, YES, RatedRows, RaterQuestion, read_mark
 from rejudge.modes.shapes import (
     INVENTED_REASON,
     REASON_FIRST,
@@ -23,23 +23,18 @@ from rejudge.modes.shapes import (
     expect_keys,
     expect_text,
 )
-from rejudge.stats.agreement import count_confusion, kappa
+from rejudge.modes.single import Single
+from rejudge.stats.agreement import kappa
 from rejudge.stats.resampling import Floats, divide
 
-_MARKS = dict.fromkeys(("1", "y", "yes", "true", "met", "pass"), 1.0)
-_MARKS |= dict.fromkeys(("0", "n", "no", "false", "not met", "fail"), 0.0) | {"": np.nan}
-_LEVELS = np.array([0.0, 1.0])
+_MARKS = dict.fromkeys((*YES, "met", "pass"), 1) | dict.fromkeys((*NO, "not met", "fail"), 0)
 
 
-class Checklist(Mode):
+class Checklist(Single):
     name = "checklist"
     primary = "judge_score"
-    metric = "kappa"
-    metric_meaning = KAPPA_MEANING
     guidance = "You are a careful, impartial evaluator. Check the output against each criterion, one at a time."
-    default_block = 1
     task_key = "criteria"
-    fewest_outputs = 1
     values_are = "criteria"
 
     @classmethod
@@ -124,35 +119,23 @@ class Checklist(Mode):
         is_plain = len(names) == len(rated) == 1 and "1" in (names[0], rated[0])
         return list(rated) if is_plain and (rated[0] == "1" or not rated[0].isdigit()) else names
 
-    def check_labels(self, labels: Labels) -> str | None:
+    def check_labels(self, labels: Labels, items: Sequence[Item]) -> str | None:
         rated, shared = labels.dimensions, self._find_dimensions(labels, self.criteria)
         if absent := [name for name, dimension in zip(self.columns, shared, strict=True) if dimension not in rated]:
             return (
                 f"it has no ratings of the criteria {name_some(absent)} (it rates: {name_some(rated) or 'nothing'}). "
                 "Give each criterion a rated dimension as its `name`, or rate your own with `rejudge audit`."
             )
-        scores = {
-            score
-            for row in labels.ratings.values()
-            for (_, dimension), score in row.items()
-            if dimension in shared or dimension.isdigit()
-        }
-        if foreign := sorted(scores - {0, 1}):
+        asked = {dimension for item in items for dimension in self._find_dimensions(labels, self.criteria_of(item))}
+        if foreign := sorted(labels.list_scores(asked) - {0, 1}):
             return f"its ratings include {name_some(foreign)}, but a criterion is rated 1 (met) or 0. Convert them."
         return None
 
     def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
         return view_ratings(labels, item, names, self._find_dimensions(labels, self.criteria_of(item)))
 
-    def count_agreement(self, values: Floats, people: Floats) -> Floats:
-        """Confusion tables against the raters' lower median: one for each shared criterion, one for all others."""
-        raters, met = (~np.isnan(people)).sum(0), np.nansum(people, axis=0)
-        tables = np.zeros((len(self.criteria) + 1, 3, 3))
-        for column in np.flatnonzero(raters.any(0)).tolist():
-            rated = raters[:, column] > 0
-            truth = (2 * met > raters)[rated, column].astype(float)
-            tables[min(column, len(self.criteria))] += count_confusion(values[rated, column], truth, _LEVELS)
-        return tables.ravel()
+    def count_tables(self) -> int:
+        return len(self.criteria) + 1
 
     def measure(self, counts: Floats) -> tuple[Floats, Floats]:
         """Kappa over all the criteria together.
@@ -163,9 +146,6 @@ class Checklist(Mode):
         tables = counts.reshape(len(counts), -1, 3, 3)
         blind = divide(tables.sum(-1)[..., None] * tables.sum(-2)[..., None, :], tables.sum((-1, -2), keepdims=True))
         return kappa(tables.sum(1)), np.nan_to_num(kappa(np.nan_to_num(blind).sum(1))).round(12).clip(0)
-
-    def find_confusion(self, counts: Floats) -> Floats:
-        return np.asarray(counts.reshape(-1, 3, 3).sum(0))
 
     def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
         """An item's own criteria go by number here, since a column serves every item."""
@@ -187,13 +167,10 @@ class Checklist(Mode):
         names = list(self.columns)
         while row.has(str(len(names) + 1)) or not names:
             names.append(str(len(names) + 1))
-        marks = [read_mark(row, name) for name in names]
-        for name, mark in zip(names, marks, strict=True):
-            if mark not in _MARKS:
-                row.refuse(f"`{name}` is {mark[:40]!r}. Write 1 if the criterion is met, 0 if not, or leave it empty.")
-        while len(marks) > max(len(self.columns), 1) and not marks[-1]:
+        marks = [read_mark(row, name, _MARKS, "1 if the criterion is met, 0 if not") for name in names]
+        while len(marks) > max(len(self.columns), 1) and marks[-1] is None:
             marks.pop()  # so that a row reads the same on a sheet with more columns
-        return np.array([[_MARKS[mark] for mark in marks]])
+        return np.array([marks], dtype=float)
 
     def add_labels(self, labels: Labels, item: Item, rater: str, rows: RatedRows, names: Sequence[str]) -> None:
         for (name,), marks in rows:

@@ -13,9 +13,10 @@ from rejudge.inputs.scorer import Protocol
 from rejudge.inputs.tables import fold
 from rejudge.inputs.task import Task
 from rejudge.modes.base import Answer, Mode, list_dimensions, view_ratings
+from rejudge.modes.cases import Cases, Compared, list_chosen_cases
 from rejudge.modes.ordering import Arms, Ordering, list_rounds
 from rejudge.modes.rating import RaterQuestion
-from rejudge.modes.shapes import INVENTED_REASON, REASON_FIRST, expect_keys, expect_text
+from rejudge.modes.shapes import REASON_FIRST, expect_keys, expect_text
 from rejudge.stats.resampling import Floats, mean_present
 
 
@@ -61,16 +62,13 @@ class Choice(Mode):
         return form.replace('{"', '{"reason": "...", "') + f" {REASON_FIRST}" if self.task.reasons else form
 
     def expect_choice(self, reply: Document) -> object:
-        expect_keys(reply, ("reason", self.key) if self.task.reasons else (self.key,))
+        expect_keys(reply, self.list_keys(self.key))
         return reply[self.key]
 
     def add_reason(self, answer: Answer, reply: Document) -> Answer:
         if not self.task.reasons:
             return answer
         return Answer(answer.values, ((expect_text(reply["reason"]),),) * len(answer.values))
-
-    def invent_reason(self) -> Document:
-        return {"reason": INVENTED_REASON} if self.task.reasons else {}
 
     def describe_task(self) -> str:
         return f"Weigh these together:\n{list_dimensions(self.task)}"
@@ -84,6 +82,9 @@ class Choice(Mode):
     def answer_as_rater(self, labels: Floats) -> Floats:
         best = labels.round(9) == np.nanmax(labels).round(9)
         return np.where(np.isnan(labels), np.nan, best / best.sum())
+
+    def list_cases(self, compared: Sequence[Compared]) -> Cases:
+        return list_chosen_cases(compared, self.answer_as_rater)
 
     def relate_lengths(self, lengths: Floats) -> Floats:
         """A win is relative to the outputs shown with it."""

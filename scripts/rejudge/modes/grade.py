@@ -12,7 +12,7 @@ from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row, fold
 from rejudge.modes.base import Answer, Mode, list_dimensions, view_ratings
 from rejudge.modes.rating import RatedRows, RaterQuestion
-from rejudge.modes.shapes import INVENTED_REASON, REASON_FIRST, build_object, expect_among, expect_keys, expect_text
+from rejudge.modes.shapes import REASON_FIRST, build_object, expect_among, expect_keys, expect_text
 from rejudge.stats.agreement import kendall_tau
 from rejudge.stats.resampling import Floats, mean_present
 
@@ -62,7 +62,7 @@ class Grade(Mode):
         numbers = [str(n + 1) for n in range(size)]
         expect_keys(reply, numbers, "wrong count")
         for number in numbers:
-            expect_keys(reply[number], ("reason", *self.columns) if self.task.reasons else self.columns)
+            expect_keys(reply[number], self.list_keys(*self.columns))
         levels = self.levels
         values = tuple(tuple(expect_among(reply[n][name], levels) for name in self.columns) for n in numbers)
         if not self.task.reasons:
@@ -70,9 +70,8 @@ class Grade(Mode):
         return Answer(values, tuple((expect_text(reply[n]["reason"]),) * len(self.columns) for n in numbers))
 
     def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
-        reason = {"reason": INVENTED_REASON} if self.task.reasons else {}
         return {
-            str(n + 1): reason
+            str(n + 1): self.invent_reason()
             | {name: self.find_level(quality) for name, quality in zip(self.columns, row, strict=True)}
             for n, row in enumerate(qualities.tolist())
         }
@@ -80,7 +79,7 @@ class Grade(Mode):
     def find_level(self, quality: float) -> int:
         return self.levels[round(min(max(quality, 0), 1) * (len(self.levels) - 1))]
 
-    def check_labels(self, labels: Labels) -> str | None:
+    def check_labels(self, labels: Labels, items: Sequence[Item]) -> str | None:
         rated = labels.dimensions
         if absent := [name for name in self.columns if fold(name) not in rated]:
             return (

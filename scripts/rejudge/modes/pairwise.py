@@ -74,15 +74,11 @@ class Pairwise(Choice):
         lead = qualities[0, 0] - qualities[1, 0]
         return self.invent_reason() | {"better": "tie" if abs(lead) < 0.01 else 1 if lead > 0 else 2}
 
-    def check_labels(self, labels: Labels) -> str | None:
-        return None
-
     def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
         """Preferences where the pair has any, otherwise ratings."""
-        if not (chosen := labels.preferences.get((item.item_id, min(names), max(names)))):
+        if not (chosen := labels.find_preferences(item.item_id, *names)):
             return super().view_labels(labels, item, names)
-        people = np.array([[[won], [1 - won]] for _, won in sorted(chosen.items())])
-        return people if names[0] < names[1] else people[:, ::-1]
+        return np.array([[[won], [1 - won]] for _, won in sorted(chosen.items())])
 
     def arrange_labelled(self, ordering: Ordering, labels: Labels, pairs: int) -> tuple[list[Arms], list[Arms]]:
         """A seeded sample of the pairs that people rank apart, in both orders so that position cancels."""
@@ -109,10 +105,8 @@ class Pairwise(Choice):
         return {mark: mark for mark in _ANSWERS}
 
     def read_sheet(self, row: Row) -> Floats:
-        mark = read_mark(row, self.key)
-        if mark and mark not in _ANSWERS:
-            row.refuse(f"`better` is {mark[:40]!r}. Write 1, 2 or tie, or leave it empty.")
-        return np.array(_ANSWERS[mark].values, dtype=float) if mark else np.full((2, 1), np.nan)
+        answer = read_mark(row, self.key, _ANSWERS, "1, 2 or tie")
+        return np.array(answer.values, dtype=float) if answer else np.full((2, 1), np.nan)
 
     def add_labels(self, labels: Labels, item: Item, rater: str, rows: RatedRows, names: Sequence[str]) -> None:
         for (one, other), won in rows:
@@ -121,9 +115,8 @@ class Pairwise(Choice):
     def score_labels(self, labels: Labels, item: Item, names: Sequence[str], contents: Sequence[str]) -> Floats:
         won = np.zeros((len(names), len(names)))
         for a, b in combinations(range(len(names)), 2):
-            chosen = labels.preferences.get((item.item_id, min(names[a], names[b]), max(names[a], names[b])), {})
-            first = 0.5 if contents[a] == contents[b] else fmean(chosen.values()) if chosen else np.nan
-            won[a, b] = first if names[a] < names[b] else 1 - first
+            chosen = labels.find_preferences(item.item_id, names[a], names[b])
+            won[a, b] = 0.5 if contents[a] == contents[b] else fmean(chosen.values()) if chosen else np.nan
             won[b, a] = 1 - won[a, b]
         return np.asarray(won.sum(1) / (len(names) - 1))
 

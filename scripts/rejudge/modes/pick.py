@@ -12,11 +12,11 @@ from rejudge.inputs.tables import Row
 from rejudge.modes.base import Answer
 from rejudge.modes.choice import Choice, draw_rounds
 from rejudge.modes.ordering import Arms, Ordering, list_rounds
-from rejudge.modes.rating import RatedRows, T, read_mark
+from rejudge.modes.rating import NO, YES, RatedRows, T, read_mark
 from rejudge.modes.shapes import build_number, build_object, expect_among
 from rejudge.stats.resampling import Floats
 
-_YES, _NO = {"1", "x", "y", "yes", "true", "best"}, {"0", "n", "no", "false"}
+_MARKS = dict.fromkeys((*YES, "x", "best"), 1) | dict.fromkeys(NO, 0)
 
 
 class Pick(Choice):
@@ -70,7 +70,7 @@ class Pick(Choice):
     def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
         return self.invent_reason() | {"best": (np.flatnonzero(qualities[:, 0] > qualities.max() - 0.005) + 1).tolist()}
 
-    def check_labels(self, labels: Labels) -> str | None:
+    def check_labels(self, labels: Labels, items: Sequence[Item]) -> str | None:
         return None if labels.ratings else "a pick is measured against ratings, and it has none. Add ratings.csv."
 
     def arrange_labelled(self, ordering: Ordering, labels: Labels, pairs: int) -> tuple[list[Arms], list[Arms]]:
@@ -93,10 +93,8 @@ class Pick(Choice):
         return {"item": number} | texts
 
     def read_sheet(self, row: Row) -> Floats:
-        mark = read_mark(row, self.key)
-        if mark and mark not in _YES | _NO:
-            row.refuse(f"`best` is {mark[:40]!r}. Write 1 beside the best output of each item, and 0 or nothing else.")
-        return np.array([[float(mark in _YES) if mark else np.nan]])
+        mark = read_mark(row, self.key, _MARKS, "1 beside the best output of each item, 0 beside another")
+        return np.array([[mark]], dtype=float)
 
     def add_labels(self, labels: Labels, item: Item, rater: str, rows: RatedRows, names: Sequence[str]) -> None:
         """Once an item has a mark, its empty cells mean "not best"."""

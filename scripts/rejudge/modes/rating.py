@@ -13,6 +13,7 @@ from rejudge.stats.resampling import Floats
 
 RatedRows = Sequence[tuple[Sequence[str], Floats]]  # of each row: the outputs shown, and what they were given
 T = TypeVar("T")
+YES, NO = ("1", "y", "yes", "true"), ("0", "n", "no", "false")
 
 
 class RaterQuestion(NamedTuple):
@@ -74,6 +75,9 @@ class RatedByPeople(ABC):
         """Add one rater's rows of one item, whose outputs have these names."""
 
 
-def read_mark(row: Row, column: str) -> str:
-    """A spreadsheet may save 1 as 1.0."""
-    return (row.text(column) or "").strip().casefold().removesuffix(".0")
+def read_mark(row: Row, column: str, meanings: Mapping[str, T], choices: str) -> T | None:
+    """What the word in a cell stands for, or None if it is empty. A spreadsheet may save 1 as 1.0."""
+    mark = (row.text(column) or "").strip().casefold().removesuffix(".0")
+    if mark and mark not in meanings:
+        row.refuse(f"`{column}` is {mark[:40]!r}. Write {choices}, or leave it empty.")
+    return meanings.get(mark)

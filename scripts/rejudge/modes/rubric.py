@@ -2,28 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from rejudge.errors import SchemaViolationError, name_some
 from rejudge.inputs.dataset import Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import fold
 from rejudge.inputs.task import Task
-from rejudge.modes.base import KAPPA_MEANING, Answer, view_ratings
+from rejudge.modes.base import Answer, view_ratings
 from rejudge.modes.grade import Grade
 from rejudge.modes.rating import RaterQuestion
 from rejudge.modes.shapes import build_object, expect_among, expect_keys, expect_text
-from rejudge.stats.agreement import count_confusion, kappa
+from rejudge.modes.single import Single
 from rejudge.stats.resampling import Floats
 
 
-class RubricGrade(Grade):
-    metric = "kappa"
-    metric_meaning = KAPPA_MEANING
+class RubricGrade(Single, Grade):
     guidance = "You are a careful, impartial evaluator. Score the output against the rubric."
-    default_block = 1
-    fewest_outputs = 1
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
@@ -80,29 +74,15 @@ class RubricGrade(Grade):
     def _find_dimension(self, rated: Sequence[str]) -> str:
         return rated[0] if len(rated) == 1 else fold(self.rubric.name)
 
-    def check_labels(self, labels: Labels) -> str | None:
+    def check_labels(self, labels: Labels, items: Sequence[Item]) -> str | None:
         if (dimension := self._find_dimension(labels.dimensions)) not in labels.dimensions:
-            return super().check_labels(labels)
-        scores = {score for row in labels.ratings.values() for (_, name), score in row.items() if name == dimension}
-        if foreign := sorted(scores - set(self.levels)):
+            return super().check_labels(labels, items)
+        if foreign := sorted(labels.list_scores({dimension}) - set(self.levels)):
             return f"its ratings include {name_some(foreign)}, which the rubric has no level for. Make the two agree."
         return None
 
     def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
         return view_ratings(labels, item, names, [self._find_dimension(labels.dimensions)])
-
-    def count_agreement(self, values: Floats, people: Floats) -> Floats:
-        """A confusion table against the raters' lower median. An unparsed reply disagrees with every level."""
-        rated = ~np.isnan(people[:, :, 0]).all(0)
-        truth = np.nanquantile(people[:, rated, 0], 0.5, axis=0, method="lower") if rated.any() else np.empty(0)
-        return count_confusion(values[rated, 0], truth, np.array(self.levels, dtype=float)).ravel()
-
-    def measure(self, counts: Floats) -> tuple[Floats, Floats]:
-        side = len(self.levels) + 1
-        return kappa(counts.reshape(-1, side, side)), np.zeros(len(counts))
-
-    def find_confusion(self, counts: Floats) -> Floats:
-        return counts.reshape(len(self.levels) + 1, -1)
 
     def list_questions(self, item: Item) -> tuple[RaterQuestion, ...]:
         return (RaterQuestion(self.rubric.name, self.rubric.name, self.rubric.criterion),)

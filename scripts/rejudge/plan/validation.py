@@ -1,7 +1,7 @@
 """The pass of a validation run: a scorer's own question, put to a labelled dataset."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +19,7 @@ from rejudge.modes.base import Mode
 from rejudge.modes.ordering import Arms
 from rejudge.plan.judging_set import JudgingSet, build_judging_set
 from rejudge.plan.passes import MAIN, POSITION, Pass, ask, check_calls, check_items
-from rejudge.plan.sheets.validation import FIRST_SHEET, load_rated_set
+from rejudge.plan.sheets.validation import FIRST_SHEET, Sheets, validates_on_sheets
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,13 @@ class LabelledSet:
 def require_validation(scorer: Scorer) -> Validation:
     """A scorer that names no labels is measured on those of its own dataset, or on its own rating sheets."""
     return scorer.validation or Validation(scorer.dataset_id)
+
+
+def choose_calibrated(scorers: Sequence[Scorer], *, are_named: bool) -> Sequence[Scorer]:
+    """Unless the user named the scorers: those that name labels or, if none does, every judge scorer."""
+    if are_named:
+        return scorers
+    return [scorer for scorer in scorers if scorer.validation] or [s for s in scorers if isinstance(s, JudgeScorer)]
 
 
 def find_wrong_measure(validation: Validation, mode: Mode) -> str | None:
@@ -120,11 +127,19 @@ def load_labels_for_judges(project: Project, scorer: JudgeScorer, tune: bool = F
         )
     keeps = None if holdout is None else lambda item: is_held_out(item, holdout) != tune
     fewest, name = ask(scorer).mode.fewest_outputs, scorer.scorer_id
-    if (rated := load_rated_set(project, scorer)) is None:
+    if not validates_on_sheets(project, scorer):
         return replace(load_labelled_set(project, validation.dataset_id, fewest, scorer.task, keeps), tune=tune)
-    given, remedy = rated[0], f"Rate more: `rejudge audit --scorer {name} --items {FIRST_SHEET}`."
+    rated, folder = Sheets.load(project, scorer).attach_validation(), project.audit(name) / "ratings"
+    draw_sheet = f"rejudge audit --scorer {name} --items {FIRST_SHEET}"
+    if not rated.entries:
+        raise InputError(
+            f"{folder}: it has no ratings to validate {scorer.path} on, and the dataset has no labels. "
+            f"Draw a sheet with `{draw_sheet} --for validation` "
+            "and put the filled files there, or name a labelled dataset in `validation.dataset_id`."
+        )
+    given = rated.rows.judging_set
     items = {item.item_id: item for item in given.items}
-    labels, named = _choose_items(rated[1], items, fewest, keeps, project.audit(name) / "ratings", remedy)
+    labels, named = _choose_items(rated.labels, items, fewest, keeps, folder, f"Rate more: `{draw_sheet}`.")
     rows = {row: named[item_id] for row, item_id in enumerate(items) if item_id in named}
     judging_set = replace(
         given,
@@ -147,7 +162,7 @@ def plan_validation(project: Project, scorer: JudgeScorer, tune: bool = False) -
     judges = tuple(sorted(scorer.judges + scorer.candidates, key=lambda judge: judge.name))
     scorer = replace(scorer, judges=judges, candidates=(), protocol=replace(scorer.protocol, judges_per_item=None))
     where = f"{project.dataset(validation.dataset_id)} cannot validate {scorer.path}"
-    if problem := question.mode.check_labels(labelled.labels):
+    if problem := question.mode.check_labels(labelled.labels, labelled.judging_set.items):
         raise InputError(f"{where}: {problem}")
     judging_set = labelled.judging_set
     check_items(question.mode, judging_set.items)

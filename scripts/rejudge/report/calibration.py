@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from rejudge.files import round_floats
-from rejudge.gate.agreement import Compared, find_passes
+from rejudge.gate.agreement import find_passes
 from rejudge.gate.calibrator import Calibrator
-from rejudge.gate.cases import Case, Cases, list_cases
+from rejudge.gate.changes import name_case
 from rejudge.gate.measuring import compare_judge
 from rejudge.inputs.documents import Document
+from rejudge.modes.cases import CaseKey, Cases, Compared
 from rejudge.report.axis import Axis
 from rejudge.report.calibration_text import PARTS
 from rejudge.report.html import embed_json, number_text, render_page
@@ -79,7 +80,9 @@ class _CaseList:
     def __init__(self, calibrator: Calibrator, judgements: Judgements, summary: Document) -> None:
         self._plan, self._labels, self._given = calibrator.plan, calibrator.labelled.labels, calibrator.plan.judging_set
         self._texts: dict[str, int] = {}
-        self._answers: defaultdict[Case, list[Document | None]] = defaultdict(lambda: [None] * len(self._plan.judges))
+        self._answers: defaultdict[CaseKey, list[Document | None]] = defaultdict(
+            lambda: [None] * len(self._plan.judges)
+        )
         self._reasons = self._gather_reasons(judgements)
         for place, judge in enumerate(self._plan.judges):
             compared = compare_judge(self._plan, calibrator.labelled, judge, judgements)
@@ -95,24 +98,24 @@ class _CaseList:
 
     def _list_answers(
         self, name: str, compared: Sequence[Compared], result: Document
-    ) -> Iterator[tuple[Case, Document]]:
+    ) -> Iterator[tuple[CaseKey, Document]]:
         """`tags` name the lists that a case is in: a cell of the confusion table, `right-passed` or `mended`."""
         mode, given = self._plan.mode, self._given
-        found = list_cases(mode, compared)
+        found = mode.list_cases(compared)
         tags, values, start = _list_cells(found, found.find_cells()[1].tolist()), found.judged.round(3).tolist(), 0
         if result["pass_rates"]:
             for own, right, passed in zip(tags, *find_passes(mode, given, compared), strict=True):
                 own.append(f"{'right' if right else 'wrong'}-{'passed' if passed else 'failed'}")
         change = result["change"] or {"mended_cases": (), "broken_cases": ()}
         changed = {tuple(case): tag for tag in ("mended", "broken") for case in change[f"{tag}_cases"]}
-        for case, gap, own in zip(found.cases, found.gaps.round(4).tolist(), tags, strict=True):
-            if tag := changed.get(case.name(given)):
+        for case, gap, own in zip(found.keys, found.gaps.round(4).tolist(), tags, strict=True):
+            if tag := changed.get(name_case(given, case)):
                 own.append(tag)
             rows, start = values[start : start + len(case.outputs)], start + len(case.outputs)
             reasons = [self._number(reason) for reason in self._reasons.get((name, case), ())]
             yield case, {"gap": gap, "values": round_floats(rows), "tags": own, "reasons": reasons}
 
-    def _gather_reasons(self, judgements: Judgements) -> dict[tuple[str, Case], dict[str, None]]:
+    def _gather_reasons(self, judgements: Judgements) -> dict[tuple[str, CaseKey], dict[str, None]]:
         """A choice has one reason for all of its outputs, which names them by the places that they were shown in."""
         given, is_shared = self._given, judgements.scoring.counts_wins
         items, columns = given.places, given.columns
@@ -121,24 +124,24 @@ class _CaseList:
         grouped = (
             rows.drop_nulls("reason").group_by(keys, maintain_order=True).agg("arm", "sample", "criterion", "reason")
         )
-        reasons: defaultdict[tuple[str, Case], dict[str, None]] = defaultdict(dict)
+        reasons: defaultdict[tuple[str, CaseKey], dict[str, None]] = defaultdict(dict)
         for judge, item_id, *_, arms, samples, criteria, said in grouped.rows():
             shown = list(dict.fromkeys(columns[output] for output in zip(arms, samples, strict=True)))
             order = "Shown as " + ", ".join(f"{seat}: {given.names[n]}" for seat, n in enumerate(shown, 1)) + ". "
             lines = (
                 [f"{one}: {text}" for one, text in zip(criteria, said, strict=True)] if len(set(said)) > 1 else said[:1]
             )
-            reasons[judge, Case(items[item_id], tuple(sorted(shown)))] |= dict.fromkeys(
+            reasons[judge, CaseKey(items[item_id], tuple(sorted(shown)))] |= dict.fromkeys(
                 order * is_shared + line for line in lines
             )
         return reasons
 
-    def _describe_case(self, case: Case, answers: Sequence[Document | None]) -> Document:
+    def _describe_case(self, case: CaseKey, answers: Sequence[Document | None]) -> Document:
         given, item = self._given, self._given.items[case.item]
         names = [given.names[column] for column in case.outputs]
         shared, own = given.list_parts(case.item, case.outputs)
         people = self._plan.mode.view_labels(self._labels, item, names)
-        preferred = self._labels.preferences.get((item.item_id, min(names), max(names))) if len(names) == 2 else None
+        preferred = self._labels.find_preferences(item.item_id, *names) if len(names) == 2 else None
         rated = {rater for name in names for rater, _ in self._labels.ratings.get((item.item_id, name), ())}
         criteria = self._plan.mode.criteria_of(item)
         return {
@@ -155,7 +158,7 @@ class _CaseList:
 
 def _list_cells(found: Cases, cells: list[list[int]]) -> list[list[str]]:
     rows = iter(cells)
-    return [sorted({f"cell-{cell}" for _ in case.outputs for cell in next(rows) if cell >= 0}) for case in found.cases]
+    return [sorted({f"cell-{cell}" for _ in case.outputs for cell in next(rows) if cell >= 0}) for case in found.keys]
 
 
 def _is_label_in_doubt(answers: Sequence[Document | None], people: Floats) -> bool:

@@ -16,7 +16,7 @@ from rejudge.inputs.scorer import JudgeScorer
 from rejudge.inputs.tables import find_table
 from rejudge.plan.scorers import choose_scorers
 from rejudge.plan.sheets.validation import reserve_for_validation
-from rejudge.plan.validation import require_validation
+from rejudge.plan.validation import choose_calibrated, require_validation
 from rejudge.workflow.build import JudgeBuild, Summarised
 
 if TYPE_CHECKING:
@@ -29,13 +29,9 @@ class ValidationBuild(JudgeBuild):
 
     def __init__(self, project: Project, config: Config, scorer: JudgeScorer) -> None:
         super().__init__(project, config, scorer)
-        # Unless scorers are named, the target takes those with `validation` or, if none has it, all.
-        chosen = [
-            s
-            for s in choose_scorers(project, config)
-            if config.scorers or bool(s.validation) == bool(scorer.validation)
-        ]
-        others = [other for other in chosen if isinstance(other, JudgeScorer) and other.path != scorer.path]
+        judged = [other for other in choose_scorers(project, config) if isinstance(other, JudgeScorer)]
+        covered = {other.path for other in choose_calibrated(judged, are_named=bool(config.scorers))}
+        others = [other for other in judged if other.path != scorer.path and covered >= {other.path, scorer.path}]
         self._calibrator = calibrator = Calibrator(project, scorer, config.tune, others)
         # Labels decide which outputs, and which pairs, are shown.
         self.set_plan(

@@ -33,6 +33,9 @@ class Rows:
         self.sample = admit_arms(sample, self.hidden, scorer.protocol.order_seed)
         self.wording = sample.find_wording(self.mode)
 
+    def with_sample(self, sample: Sample) -> "Rows":
+        return Rows(self.scorer, self.judging_set, sample)
+
     def list_comparisons(self, item: int, *, sampled: bool = True) -> list[Arms]:
         ordering = self.judging_set.order(item, self.scorer.protocol)
         if sampled and (pairs := self.sample.pairs.get(ordering.item_id)) is not None:
