@@ -23,7 +23,7 @@ _PROJECT = Project()
 
 
 def describe_explain(command: ArgumentParser) -> None:
-    command.add_argument("arm", metavar="ARM")
+    command.add_argument("arm", metavar="ARM", help="the arm whose low scores to explain")
     low = command.add_mutually_exclusive_group()
     low.add_argument("--against", metavar="ARM", help="explain the outputs that scored below this arm's")
     low.add_argument(

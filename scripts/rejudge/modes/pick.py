@@ -23,6 +23,7 @@ class Pick(Choice):
     name = "pick"
     metric = "top1"
     metric_meaning = "the share of picks that went to an output which the labels rate best"
+    values_are = "picks"
     key = "best"
     guidance = "You are a careful, impartial evaluator. Read all the outputs and pick the best."
 

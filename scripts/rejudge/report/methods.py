@@ -32,8 +32,8 @@ def state_methods(summary: Document, plan: Pass, largest_block: int) -> str:
         any(plan.judging_set.samples) and "A system's tries of an item were averaged.",
         "Results are means over judges and items. Unparsed replies were left out, never imputed, and one system is "
         "called better than another only if that holds whatever those would have been.",
-        plan.mode.is_choice
-        and "comparison" not in summary
+        "comparison" not in summary
+        and any("strength" in found for found in summary["arms"].values())
         and "Strengths are Bradley-Terry fits by the MM algorithm (Hunter 2004).",
         "The unit of every 95% interval is the item, or its group. Those of means and differences are Student's t, "
         "widened by a Bayesian bootstrap bound (Gaffke 2005) where scores are skewed, few or near an end of the scale.",

@@ -1,5 +1,7 @@
 // What the views share. Every interval and finding comes in `data`: none is worked out here.
 const { arms, judges, measure } = data;
+const isPairwise = data.valuesAre === "wins";
+const isChoice = isPairwise || data.valuesAre === "picks";
 const itemsById = new Map(data.items.map((item) => [item.id, item]));
 const statusWords = data.status + (find("out-of-date") ? ", out of date" : ""); // which every download carries
 const flagLabels = new Map(data.flags);

@@ -82,7 +82,7 @@ function showFigures(pair, one, other) {
       { className: "split", ariaHidden: "true" },
       ...counts.map((count) => make("i", { style: `flex:${count}` })),
     ),
-    data.valuesAre === "wins"
+    isChoice
       ? note("These count the items on which the two met. The win rate is against all systems.")
       : "",
   );
@@ -128,7 +128,7 @@ function showPairSlices(one, other) {
 // How far `one` is ahead on an item. Where outputs meet in pairs, that is decided by the meetings of these two.
 function findLead(item, one, other) {
   const gap = item.scores[one] === null || item.scores[other] === null ? null : item.scores[one] - item.scores[other];
-  if (!data.hasOpponent) return gap;
+  if (!isPairwise) return gap;
   const won = listColumns(item, one).flatMap((column) =>
     listVerdicts(item, column, other).map((call) => call.values[call.shown.indexOf(column)]),
   );

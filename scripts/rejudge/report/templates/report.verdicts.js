@@ -15,7 +15,7 @@ const nameColumn = (column) =>
 
 // The scored calls that show an output. Where outputs meet in pairs, `rival` keeps only the meetings with that arm.
 function listVerdicts(item, column, rival = -1) {
-  const meets = ({ shown }) => rival < 0 || !data.hasOpponent || shown.some((other) => armOf(other) === rival);
+  const meets = ({ shown }) => rival < 0 || !isPairwise || shown.some((other) => armOf(other) === rival);
   return listCalls(item).filter((call) => call.check === "main" && call.shown.includes(column) && meets(call));
 }
 
@@ -42,7 +42,7 @@ function describeValues(item, call, column) {
   const reasons = [...new Set(entries.map(({ reason }) => reason))].filter(Boolean).map(showText);
   const scores = entries.map(({ name, value }) => `${name}\u00a0${value}`).join(" · ");
   return [
-    make("p", {}, data.valuesAre === "wins" ? describeOutcome(call, column, entries[0].value) : scores),
+    make("p", {}, isChoice ? describeOutcome(call, column, entries[0].value) : scores),
     ...reasons,
   ];
 }
@@ -60,7 +60,7 @@ function describeCriterion({ text, weight, value, reason }) {
 }
 
 function describeOutcome(call, column, value) {
-  if (!data.hasOpponent) return value === 1 ? "Picked as the best" : value ? "Picked as one of the best" : "Not picked";
+  if (!isPairwise) return value === 1 ? "Picked as the best" : value ? "Picked as one of the best" : "Not picked";
   const other = nameColumn(call.shown.find((shown) => shown !== column));
   return `${value === 1 ? "Beat" : value ? "Tied with" : "Lost to"} ${other}${call.reply === null ? ": the two are the same, so no judge was asked" : ""}`;
 }
