@@ -161,6 +161,17 @@ def test_a_few_cut_off_replies_are_asked_again_with_a_higher_limit(study, server
     assert study.summary()["cost_usd"] == pytest.approx(server.bill, abs=1e-6)
 
 
+@pytest.mark.parametrize("batch", [False, True])
+def test_the_worst_cost_of_the_preview_covers_replies_that_are_asked_again(study, server, batch):
+    study.dataset(items=12)
+    study.scorer(judges=[judge | {"price": {"input": 0, "output": 100}} for judge in (LUNA, QWEN)])
+    server.judge = thinks_long(lambda item: item == 11)
+    server.edit = lambda call, body: body["usage"].update(completion_tokens=call.limit)
+    worst = float(study.build(preview=True, batch=batch).stdout.split("total")[1].split()[6][1:])
+    study.build(batch=batch, max_cost_usd=worst)
+    assert study.summary()["calls"]["unparsed"] == 0 and finishes(study)["length"] and study.stored_cost() <= worst
+
+
 def test_a_higher_limit_stays_inside_the_cap_and_a_retry_raises_it_later(study, server):
     study.dataset(items=12)
     server.judge = thinks_long(lambda item: item == 11)

@@ -7,7 +7,10 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from rejudge.errors import InputError
+from rejudge.inputs.config import load_config
 from rejudge.inputs.families import find_family
+from rejudge.inputs.project import Project
 from support.server import Server, refuse, truthful
 from support.study import CLAUDE, LUNA, QWEN, ROOT
 
@@ -74,6 +77,27 @@ def test_isolated_each_cloud_gets_its_own_address_body_and_credentials(study, se
     sent = json.dumps([call.headers for call in server.calls])
     assert "dummy-ANTHROPIC_API_KEY" not in sent and "dummy-OPENAI_API_KEY" not in sent
     assert study.summary()["calls"] == {"total": 32, "unparsed": 0}
+
+
+@pytest.mark.parametrize(
+    ("given", "api"),
+    [
+        ({"api": "Anthropic", "base_url": "http://gpu"}, "anthropic"),
+        ({"api": "openai", "base_url": "http://gpu:8000/v1"}, "openai"),
+        ({"api": "openai", "base_url": "http://gpu:11434/v1/"}, "ollama"),
+    ],
+)
+def test_a_provider_s_protocol_is_read_in_any_case_and_ollama_is_known_by_its_port(tmp_path, given, api):
+    provider = load_config(Project(tmp_path), {"providers": {"lab": given}}).providers["lab"]
+    assert (provider.api, provider.batch) == (api, api != "ollama")
+
+
+@pytest.mark.parametrize(
+    ("api", "words"), [("opnai", "'opnai'. Use one of openai, "), ("fake", "Use one"), (None, "no `api`")]
+)
+def test_an_unknown_protocol_is_refused(tmp_path, api, words):
+    with pytest.raises(InputError, match=words):
+        load_config(Project(tmp_path), {"providers": {"lab": {"api": api, "base_url": "http://gpu/v1"}}})
 
 
 def test_headers_come_from_the_environment_and_reach_no_file(study, server, monkeypatch):

@@ -3,7 +3,6 @@
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
-from types import SimpleNamespace
 
 import genai_prices
 import pytest
@@ -182,7 +181,7 @@ def test_a_price_that_follows_the_clock_is_reserved_at_its_highest_and_charged_b
     ]
     rates = [tariff.rates(1, moment.timestamp())["output"] for moment in moments]
     assert rates == [float(found.model_price.output_mtok) for found in listed] and max(rates) == 2 * min(rates)
-    assert tariff.find_worst(SimpleNamespace(total_bytes=-200), 10**6) == max(rates)
+    assert tariff.find_worst(-200, 10**6) == max(rates)
 
 
 def test_the_preview_allows_for_thinking_until_stored_replies_show_their_length(study, server):

@@ -73,6 +73,19 @@ def test_another_model_s_verdicts_are_withheld_unless_it_judges_alike(judged, se
     assert len(server.answered) == 66 + 20 and alike.summary()["calls"]["unparsed"] == 0
 
 
+def test_a_pairwise_judge_is_probed_on_the_few_items_that_show_its_noise(study, server):
+    study.dataset(items=200, arms="ab")
+    (study.root / "data/runs/d-c").rename(study.root / "later")
+    study.scorer(mode="pairwise", protocol={"position_check_fraction": 0.005, "noise_check_fraction": 0.05})
+    study.build()
+    twice = {asked for asked, count in Counter((c.model, c.user) for c in server.take()).items() if count == 2}
+    study.arm("c")
+    study.configure(lab={"base_url": server.url.replace("127.0.0.1", "localhost") + "/v1"})
+    server.judge = lambda call: {"better": 3 - truthful(call)["better"]}
+    study.build(code=1).expect(1, "`luna` has changed")
+    assert len(twice & {(call.model, call.user) for call in server.calls}) == 10
+
+
 def simulate(rng, noise, shift, outputs=1, twins=8, centre=3.3):
     """A judge on a scale of 1 to 5 whose noise differs from request to request. Returns its finding and calls."""
     truth, spread = rng.normal(centre, 0.8, (LOOKS[-1], outputs, 1)), noise * rng.uniform(0.5, 1.5, (LOOKS[-1], 1, 1))

@@ -9,14 +9,12 @@ from dataclasses import asdict
 
 from rejudge.buy.batch_records import BATCH, Batch, Entry
 from rejudge.buy.batch_results import read_results
-from rejudge.buy.budget import Budget
+from rejudge.buy.buyer import Buyer
 from rejudge.buy.health import JudgeChangedError
 from rejudge.buy.orders import Order, is_stored
 from rejudge.buy.pacing import ATTEMPTS
 from rejudge.buy.prices import Tariff
-from rejudge.buy.progress import Progress
 from rejudge.buy.providers.base import Failure, Outcome, Trouble
-from rejudge.buy.providers.clients import Clients
 from rejudge.buy.receipts import count_fewest_tokens, withhold
 from rejudge.display import tell
 from rejudge.errors import CostCapError, ProviderError
@@ -33,12 +31,10 @@ Bodies = list[tuple[str, bytes]]
 class Batches:
     """`admit(judge, models)` is awaited before verdicts by these models are stored, and may refuse them."""
 
-    def __init__(
-        self, budget: Budget, clients: Clients, progress: Progress, admit: Callable[[Judge, set[str]], Awaitable[None]]
-    ) -> None:
-        self.budget, self.clients, self.progress, self._admit = budget, clients, progress, admit
-        self.ledger, self.store, self.records = budget.ledger, budget.ledger.store, budget.ledger.batch_records
-        self.in_batches: set[str] = set()
+    def __init__(self, buyer: Buyer, admit: Callable[[Judge, set[str]], Awaitable[None]]) -> None:
+        self.budget, self.clients, self.progress, self._admit = buyer.budget, buyer.clients, buyer.progress, admit
+        self.ledger, self.store, self.records = buyer.ledger, buyer.store, buyer.ledger.batch_records
+        self.in_batches = buyer.in_batches
         self.for_live: set[str] = set()  # requests that failed so that only live calls can tell whose fault it is
         self._lock = self.ledger.folder / "batches.lock"
         self._failures: Counter[str] = Counter()

@@ -34,7 +34,9 @@ class Budget:
         return self.pass_cap is None or self.ledger.watched_usd + usd <= self.pass_cap + _DUST
 
     def reserve(self, order: Order, owner: str | None = None) -> None:
-        self.ledger.hold(order.request.key, self.invocation, order.tariff.provider.name, order.worst_usd, owner)
+        ledger, key = self.ledger, order.request.key
+        held = owner or ledger.owner, self.invocation, order.tariff.provider.name, order.worst_usd
+        ledger.record("hold", key, *held, len(ledger.store.names(key)))
 
     def refuse(self, usd: float) -> CostCapError:
         if self.pass_cap is not None and not self._fits_pass(usd):

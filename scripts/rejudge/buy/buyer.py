@@ -173,7 +173,7 @@ class Buyer:
         finally:
             health.busy -= 1
         self._queue.finish(order)
-        if health.needs_review:
+        if health.withheld or health.is_failing:
             self.pause()
         if key not in health.failed and not (health.cut_off and health.cut_off[-1].request.key == key):
             self.on_end(order)

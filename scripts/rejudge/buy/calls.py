@@ -9,7 +9,7 @@ from rejudge.buy.pacing import ATTEMPTS, Throttle, find_backoff
 from rejudge.buy.progress import Progress
 from rejudge.buy.providers.base import Failure, Reply, Trouble
 from rejudge.buy.providers.clients import Clients
-from rejudge.buy.receipts import build_verdict, count_fewest_tokens, explain_unread, may_be_unread
+from rejudge.buy.receipts import build_verdict, check_prompt_read
 from rejudge.display import tell
 from rejudge.errors import SchemaViolationError, StoreError
 from rejudge.modes.replies import TRUNCATED
@@ -49,9 +49,7 @@ class Calls:
         request, verdict = order.request, describe_reply(order, reply)
         if verdict.cost_usd > order.worst_usd:
             order.tariff.overrun_usd = max(order.tariff.overrun_usd, verdict.cost_usd)
-        if may_be_unread(reply, request.prompt) and (
-            error := explain_unread(reply, count_fewest_tokens(request.prompt), order.tariff)
-        ):
+        if error := check_prompt_read(reply, request.prompt, order.tariff):
             self.settle(order, verdict.cost_usd)
             raise error
         self.progress.count(order, verdict.cost_usd)

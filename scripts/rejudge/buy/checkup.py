@@ -10,7 +10,7 @@ from rejudge.buy.orders import Order
 from rejudge.buy.prices import Tariff
 from rejudge.buy.providers.base import Failure, Habits, Reply, Trouble
 from rejudge.buy.providers.clients import Clients
-from rejudge.buy.receipts import count_fewest_tokens, explain_unread
+from rejudge.buy.receipts import check_prompt_read
 from rejudge.buy.trial import order_trial, send_trial
 from rejudge.display import format_usd
 from rejudge.errors import InputError, SchemaViolationError
@@ -115,7 +115,7 @@ def _check_reply(reply: Reply, order: Order, habits: Habits) -> Iterator[Check]:
         yield Check(
             "usage", Grade.NOTE, "None is reported, so each call is charged its worst case. Lower `max_tokens`."
         )
-    elif error := explain_unread(reply, count_fewest_tokens(prompt), order.tariff):
+    elif error := check_prompt_read(reply, prompt, order.tariff):
         yield Check("usage", Grade.FAILED, str(error))
     else:
         yield Check("usage", Grade.OK, f"{reply.usage['input']:,} tokens in and {reply.usage['output']:,} out.")

@@ -11,6 +11,7 @@ from rejudge.modes.replies import TRUNCATED
 from rejudge.store.verdicts import Verdict
 
 TOLERATED_CUT_OFF = 0.15  # the share of replies; each of them is paid for twice
+_CUT_OFF_IN_ONE_ITEM = 20
 _UNPARSED_IN_A_ROW = 100
 _FIRST_CALLS = 3
 
@@ -45,10 +46,6 @@ class Health:
         """Whether so many requests fail that the fault may lie with the server or the settings."""
         return self._failed_in_a_row >= self.patience or len(self.failed) > max(2 * self.patience, self.replies)
 
-    @property
-    def needs_review(self) -> bool:
-        return bool(self.withheld) or self.is_failing
-
     def forgive(self, afresh: bool = False) -> None:
         """The failures so far look like their requests' own. Each review costs a little, so they get rarer."""
         self.patience = _FIRST_CALLS if afresh else max(2 * self.patience, len(self.failed))
@@ -78,7 +75,7 @@ class Health:
             self._truncated += 1
             self._truncated_sources.add(hash(order.request.prompt.prefix))
             # One hard item can have hundreds of calls, all in a row.
-            if len(self._truncated_sources) > 1 or self._truncated >= 20:
+            if len(self._truncated_sources) > 1 or self._truncated >= _CUT_OFF_IN_ONE_ITEM:
                 self.stopped = self.stopped or explain_truncation(self.judge, self._truncated, self.replies)
         if self._unparsed_in_a_row >= _UNPARSED_IN_A_ROW:
             self.stopped = ProviderError(
@@ -95,6 +92,11 @@ class Health:
         doctor = "" if self.replies else " `rejudge doctor` checks each setting."
         resume = "All that was bought is kept; the same command goes on from here."
         return ProviderError(f"judge `{self.judge.name}`: {problem}{doctor} {resume}")
+
+
+def count_most_raised(replies: int, jobs: int) -> int:
+    """How many of these replies can be cut off and asked again before the judge is stopped. Each job counts its own."""
+    return int(jobs * _CUT_OFF_IN_ONE_ITEM + TOLERATED_CUT_OFF * replies)
 
 
 def explain_truncation(judge: Judge, truncated: int, replies: int) -> ProviderError | None:

@@ -130,9 +130,6 @@ class Ledger:
         self._apply(event, live=True)
         self._unwritten.append(event)
 
-    def hold(self, request: str, invocation: str, provider: str, usd: float, owner: str | None = None) -> None:
-        self.record("hold", request, owner or self.owner, invocation, provider, usd, len(self.store.names(request)))
-
     def settle(self, *event: Any) -> None:
         """End a hold, from the next turn on."""
         self._waiting.append(event)

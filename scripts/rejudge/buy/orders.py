@@ -49,15 +49,18 @@ def build_tariffs(judges: Iterable[Judge], config: Config, origin: object) -> di
 
 def build_order(request: Request, tariff: Tariff, attempt: int = 1, max_tokens: int | None = None) -> Order:
     limit = max_tokens or request.judge.max_tokens
-    return Order(request, tariff, attempt, limit, tariff.find_worst(request.prompt, limit))
+    return Order(request, tariff, attempt, limit, tariff.find_worst(request.prompt.total_bytes, limit))
 
 
 def order_again(request: Request, tariff: Tariff, last: Verdict) -> Order:
     """The next attempt, with a higher limit if the last one was cut off."""
     limit = last.max_tokens or request.judge.max_tokens
-    if find_cause(last.finish_reason) == TRUNCATED:
-        limit = max(min(limit * _RAISE, _HIGHEST_LIMIT), limit)
-    return build_order(request, tariff, last.attempt + 1, limit)
+    is_cut_off = find_cause(last.finish_reason) == TRUNCATED
+    return build_order(request, tariff, last.attempt + 1, raise_limit(limit) if is_cut_off else limit)
+
+
+def raise_limit(limit: int) -> int:
+    return max(min(limit * _RAISE, _HIGHEST_LIMIT), limit)
 
 
 def place_orders(

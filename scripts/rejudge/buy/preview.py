@@ -1,17 +1,19 @@
 """What a pass would buy and cost. It needs no key and no SDK."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from heapq import nlargest
 
 from rejudge.buy.drift import LOOKS
+from rejudge.buy.health import count_most_raised
 from rejudge.buy.ledger import Ledger
-from rejudge.buy.orders import Order, build_tariffs, place_orders
+from rejudge.buy.orders import Order, build_tariffs, place_orders, raise_limit
 from rejudge.buy.prices import Tariff, charge
 from rejudge.buy.probe import probe_doubtful
 from rejudge.buy.reply_sizes import ReplySizes
 from rejudge.buy.samples import draw_samples
 from rejudge.display import format_table, format_usd
-from rejudge.errors import InputError
+from rejudge.errors import InputError, StoreError
 from rejudge.inputs.config import Config
 from rejudge.inputs.scorer import Judge
 from rejudge.keyset import KeySet
@@ -49,6 +51,12 @@ class Preview:
         """The calls that have no verdict yet, by judge, for those that have any."""
         return {name: line.calls - line.stored for name, line in self.lines.items() if line.stored < line.calls}
 
+    def refuse_missing(self, plan: Pass) -> None:
+        if self.missing:
+            count = sum(self.unstored.values())
+            head = f"{plan.scorer.path}: `no_calls` is set, and {count:,} verdicts are missing, among them:"
+            raise StoreError("\n  ".join([head, *self.missing]) + "\nFetch them from git, or buy them without it.")
+
 
 def preview_pass(
     plan: Pass, config: Config, ledger: Ledger, bought_before: KeySet, items: Sequence[int] | None = None
@@ -57,6 +65,7 @@ def preview_pass(
     store, tariffs = ledger.store, build_tariffs(plan.judges, config, plan.scorer.path)
     preview = Preview({judge.name: Line() for judge in plan.judges})
     replies = ReplySizes(store)
+    sizes: dict[Judge, list[int]] = {judge: [] for judge in plan.judges}  # of the prompts to buy, in bytes
     doubtful = 0.0
     in_batches = shared = 0
     for item, requests in plan.requests(items):
@@ -81,12 +90,23 @@ def preview_pass(
             else:
                 bought_before.add(order.request.key)
                 _add_order(preview, order, replies.estimate(order.request))
-    _check_settings([tariff for judge, tariff in tariffs.items() if preview.lines[judge.name].to_buy], plan)
+                sizes[order.request.judge].append(order.request.prompt.total_bytes)
+    check_judges(plan, config, [judge for judge in plan.judges if preview.lines[judge.name].to_buy])
     counts = {"wait in open batches": in_batches, "are shared with a scorer above, and bought once": shared}
     preview.notes += [f"{count:,} calls {what}." for what, count in counts.items() if count]
+    for judge, tariff in tariffs.items():
+        _add_raised_limits(preview.lines[judge.name], tariff, sizes[judge], config.shards)
     _add_probes(preview, plan, store, tariffs)
     preview.notes += [*_describe_thinking(replies.guessed), *_describe_money(plan, preview, ledger, doubtful)]
     return preview
+
+
+def _add_raised_limits(line: Line, tariff: Tariff, sizes: Sequence[int], shards: int) -> None:
+    """At worst the longest prompts are cut off, and asked again live. Batches count a pass's stored replies too."""
+    live, limit = Tariff(tariff.judge, tariff.provider), raise_limit(tariff.judge.max_tokens)
+    if limit > tariff.judge.max_tokens:
+        longest = nlargest(count_most_raised(line.calls if tariff.batch else line.to_buy, shards), sizes)
+        line.worst_usd += sum(live.find_worst(size, limit) for size in longest)
 
 
 def _add_probes(preview: Preview, plan: Pass, store: Store, tariffs: Mapping[Judge, Tariff]) -> None:
@@ -99,6 +119,7 @@ def _add_probes(preview: Preview, plan: Pass, store: Store, tariffs: Mapping[Jud
             for order in orders:
                 _add_order(preview, order, sum(usage["output"] for usage in usages) // len(usages))
             preview.lines[judge.name].calls += len(orders)
+            preview.lines[judge.name].worst_usd += sum(o.worst_usd for o in probe.list_orders(LOOKS[-1])[len(orders) :])
             preview.notes.append(
                 f"judge `{judge.name}` is probed first, because {probe.reason}: {len(orders)} of its calls to buy "
                 f"({format_usd(preview.lines[judge.name].expected_usd - before)}) ask stored requests again."
@@ -139,8 +160,10 @@ def _list_missing(preview: Preview, item_id: str, requests: Sequence[Request], s
             preview.missing.append(f"item {item_id}, judge {request.judge.name}: {request.key}")
 
 
-def _check_settings(tariffs: Sequence[Tariff], plan: Pass) -> None:
-    for tariff in tariffs:
+def check_judges(plan: Pass, config: Config, judges: Iterable[Judge]) -> None:
+    """Refuse an unknown provider or price, or a setting that would fail every call of these judges."""
+    for tariff in build_tariffs(judges, config, plan.scorer.path).values():
+        tariff.rates(0)
         if tariff.provider.api == "anthropic" and tariff.provider.is_vendor and tariff.judge.temperature is not None:
             raise InputError(
                 f"{plan.scorer.path}: Anthropic takes no `temperature`. Remove it from `{tariff.judge.name}`."
@@ -160,7 +183,7 @@ def _describe_money(plan: Pass, preview: Preview, ledger: Ledger, doubtful: floa
     if plan.scorer.cost_cap_usd is not None and total.to_buy:
         ledger.watch(request.key for _, requests in plan.requests() for request in requests)
         notes += warn_of_cap("cost_cap_usd", plan.scorer.cost_cap_usd, ledger.watched_usd, total, preview.dearest_usd)
-    if plan.scorer.mode == "pairwise" and protocol.pair_fraction == 1 and total.to_buy >= 5000:
+    if "pair_fraction" in plan.mode.own_settings and protocol.pair_fraction == 1 and total.to_buy >= 5000:
         notes.append(
             f"`protocol.pair_fraction: 0.25` would save about {total.to_buy * 3 // 4:,} calls and "
             f"{format_usd(total.expected_usd * 0.75)}. The error of the win rates can be up to double."

@@ -10,7 +10,6 @@ from typing import Any
 from rejudge.errors import InputError
 from rejudge.inputs.providers import Provider
 from rejudge.inputs.scorer import Judge
-from rejudge.plan.prompts import Prompt
 
 Rates = dict[str, float]  # USD per million tokens: input, cache_read, cache_write, output
 Usage = dict[str, int]  # tokens under the same keys; `input` includes the cached ones
@@ -51,9 +50,9 @@ class Tariff:
     def estimate_tokens(self, size: int) -> int:
         return ceil(size / self._bytes_per_token)
 
-    def find_worst(self, prompt: Prompt, max_tokens: int) -> float:
+    def find_worst(self, prompt_bytes: int, max_tokens: int) -> float:
         """A token for every byte, all at the dearest input rate, and a reply that fills the limit."""
-        tokens = prompt.total_bytes + _OVERHEAD_TOKENS
+        tokens = prompt_bytes + _OVERHEAD_TOKENS
         rates = self._find_rates(tokens, None)
         return (tokens * max(rates["input"], rates["cache_write"]) + max_tokens * rates["output"]) / 1e6
 

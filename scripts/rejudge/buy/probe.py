@@ -111,7 +111,7 @@ class Probe:
         return JudgeChangedError(
             f"judge `{judge.name}` has changed, so no new verdict was added to the pass. It was probed because "
             f"{self.reason}. On {len(self.replies)} stored requests that were asked again, "
-            f"{'most replies gave no verdict' if np.isnan(drift.shift) else found}. There are two ways on:\n"
+            f"{'most replies gave no verdict' if np.isnan(drift.shift) else found}. You have two choices:\n"
             f"- Go back to the old model ({', '.join(sorted(old)) or judge.model}): point `providers.{judge.provider}` "
             "at a server that still has it. The same command then probes again.\n"
             f"- Judge all again by the new one ({', '.join(sorted(new)) or judge.model}), in {calls:,} calls "

@@ -1,28 +1,84 @@
-"""Buying a pass, or a shard of one: live calls and batches, round after round until nothing is missing."""
+"""Buying what some items of a pass lack, for a job or for a command."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+import signal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from rejudge.buy.batches import Batches
 from rejudge.buy.budget import Budget
 from rejudge.buy.buyer import Buyer
-from rejudge.buy.first_batch import limit_orders, survey_replies
-from rejudge.buy.health import Health, explain_truncation
+from rejudge.buy.health import Health
 from rejudge.buy.ledger import Ledger
-from rejudge.buy.live import LivePass
-from rejudge.buy.orders import Order, build_tariffs, order_again, place_orders
-from rejudge.buy.prices import Tariff
+from rejudge.buy.preview import preview_pass
 from rejudge.buy.progress import Progress
 from rejudge.buy.providers.clients import Clients
-from rejudge.errors import BatchPendingError, CostCapError, name_some
+from rejudge.buy.rounds import Rounds
 from rejudge.inputs.config import Config
 from rejudge.inputs.project import Project
-from rejudge.inputs.scorer import Judge
+from rejudge.keyset import KeySet
 from rejudge.plan.passes import Pass
-from rejudge.plan.requests import Request
 from rejudge.store.verdicts import Store
+
+Shard = tuple[int, int]  # its number, and how many there are
+
+
+@dataclass(frozen=True)
+class Wanted:
+    calls: Mapping[str, int]  # by judge, for those that have any
+    retries: Mapping[str, int] = field(default_factory=dict)  # the attempt that each unparsed request needs
+    lacking: Pass | None = None  # the pass less blocks that are known to be stored, whose prompts need not be made
+
+
+def find_wanted(project: Project, config: Config, plan: Pass, items: Sequence[int] | None = None) -> Wanted:
+    """With `no_calls`, a missing verdict is an error."""
+    preview = preview_pass(plan, config, Ledger(project.scratch, Store(project.verdicts)).replay(), KeySet(), items)
+    preview.refuse_missing(plan)
+    return Wanted({} if config.no_calls else preview.unstored, preview.retries)
+
+
+@dataclass(frozen=True)
+class Purchaser:
+    """All purchases with the same `invocation` share `max_cost_usd`. `log` is given each one's closing line."""
+
+    project: Project
+    config: Config
+    invocation: str
+    label: str
+    log: Callable[[str], None]
+
+    def buy(
+        self, plan: Pass, items: Sequence[int] | None = None, wanted: Wanted | None = None, shard: Shard = (0, 1)
+    ) -> None:
+        """By default all items, and what a preview of them finds missing."""
+        items = range(len(plan.judging_set.items)) if items is None else items
+        own = [item for item in items if item % shard[1] == shard[0]]
+        if not (wanted := wanted or find_wanted(self.project, self.config, plan, own)).calls:
+            return
+        progress = Progress(self.label, sum(wanted.calls.values()))
+        try:
+            asyncio.run(self._buy(plan, items, own, wanted, progress))
+        except asyncio.CancelledError:
+            raise KeyboardInterrupt from None
+        finally:
+            self.log(progress.close())
+
+    async def _buy(
+        self, plan: Pass, items: Sequence[int], own: Sequence[int], wanted: Wanted, progress: Progress
+    ) -> None:
+        if task := asyncio.current_task():  # a cluster's SIGTERM, like Ctrl-C, then stores the replies in flight
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        scorer, store = plan.scorer, Store(self.project.verdicts)
+        store.check_writable()
+        async with Clients(self.config.providers) as clients:
+            clients.connect(judge.provider for judge in plan.judges if judge.name in wanted.calls)
+            with Ledger(self.project.scratch, store) as ledger:
+                store.scan()  # after the ledger, so that no verdict falls between the two
+                if scorer.cost_cap_usd is not None:
+                    ledger.watch(request.key for _, requests in plan.requests() for request in requests)
+                caps = self.config.max_cost_usd, scorer.cost_cap_usd
+                budget = Budget(ledger, self.invocation, *caps, str(scorer.path))
+                buyer = Buyer(budget, clients, {judge: Health(judge) for judge in plan.judges}, progress)
+                await Rounds(plan, items, own, wanted.lacking or plan, wanted.retries, self.config, buyer).buy()
 
 
 @dataclass(frozen=True)
@@ -33,120 +89,14 @@ class Purchase:
     invocation: str
     retries: Mapping[str, int]
     progress: Progress
-    shard: int = 0  # of `config.shards`: it takes the items whose index leaves this remainder
-    items: Sequence[int] | None = None  # indexes into the judging set, over all shards; None is all of them
+    shard: int = 0
+    items: Sequence[int] | None = None
 
     async def run(self, judges: set[str]) -> None:
-        """`judges` are those that have calls to make, and so need a key."""
-        scorer = self.plan.scorer
-        store = Store(self.project.verdicts)
-        store.check_writable()
-        async with Clients(self.config.providers) as clients:
-            clients.connect(judge.provider for judge in scorer.judges if judge.name in judges)
-            with Ledger(self.project.scratch, store) as ledger:
-                store.scan()  # after the ledger, so that no verdict falls between the two
-                if scorer.cost_cap_usd is not None:
-                    ledger.watch(request.key for _, requests in self.plan.requests() for request in requests)
-                caps = self.config.max_cost_usd, scorer.cost_cap_usd
-                await _Rounds(self, Budget(ledger, self.invocation, *caps, str(scorer.path)), clients).buy()
-
-
-class _Rounds:
-    def __init__(self, purchase: Purchase, budget: Budget, clients: Clients) -> None:
-        self.purchase, self.config, self.plan = purchase, purchase.config, purchase.plan
-        self.ledger, self.store = budget.ledger, budget.ledger.store
-        wanted = range(len(self.plan.judging_set.items)) if purchase.items is None else purchase.items
-        self.items = [item for item in wanted if item % self.config.shards == purchase.shard]
-        self.tariffs = build_tariffs(self.plan.judges, self.config, self.plan.scorer.path)
-        self.batched = {judge for judge, tariff in self.tariffs.items() if tariff.batch}
-        self.buyer = Buyer(budget, clients, {judge: Health(judge) for judge in self.plan.judges}, purchase.progress)
-        live_tariffs = {judge: Tariff(judge, tariff.provider) for judge, tariff in self.tariffs.items()}
-        self.live = LivePass(self.plan, wanted, self.items, self.buyer, live_tariffs)
-        self.batches = Batches(budget, clients, purchase.progress, self.live.admit)
-        self._pause = 0.25
-
-    async def buy(self) -> None:
-        await self.batches.collect()
-        for judge in self.plan.judges:
-            await self.live.probe(judge, partial(self._has_orders, judge))
-        while True:
-            refusal = await self._buy_round()
-            if not (awaited := self.batches.in_batches | self.buyer.in_batches):
-                if not refusal:
-                    return await self._raise_limits()
-                # Other jobs' batches will settle below what they reserved, and make room.
-                awaited = {
-                    key for key, hold in self.ledger.holds.items() if self.buyer.clients.can_reach(hold.provider)
-                }
-                if not (awaited and self.config.batch):
-                    raise refusal
-            await self._await_batches(awaited)
-
-    async def _buy_round(self) -> CostCapError | None:
-        self.batches.in_batches.clear()
-        self.buyer.in_batches.clear()
-        try:
-            if self.batches.for_live:  # first, since a wrong setting would fail the next batch too
-                await self.live.buy(self._list_live_orders)
-            refusal = await self.batches.submit(self._list_batch_orders()) if self.batched else None
-            await self.live.buy(self._list_live_orders)
-        except CostCapError as error:
-            return error
-        return refusal
-
-    async def _raise_limits(self) -> None:
-        """Replies that were cut off in a batch are asked again live: another batch would cost a day."""
-        surveys = survey_replies(self._list_requests(self.batched), self.store)
-        for judge, survey in surveys.items():
-            if survey.to_raise and (error := explain_truncation(judge, survey.truncated, survey.replies)):
-                raise error
-        for requests in self._list_requests({judge for judge, survey in surveys.items() if survey.to_raise}):
-            for request in [request for request in requests if request.key in surveys[request.judge].to_raise]:
-                order = order_again(request, self.live.tariffs[request.judge], self.store.read(request.key)[-1])
-                order.is_optional = True
-                self.buyer.health[request.judge].cut_off.append(order)
-        await self.live.buy(tuple)
-
-    async def _await_batches(self, awaited: set[str]) -> None:
-        """Return once some of these requests are no longer held. The pause between looks grows to a minute."""
-        records = self.batches.records
-        while True:
-            if not (self.config.batch and self.config.batch_wait) and (batches := records.read()):
-                names = name_some(batch.remote_id or batch.name for batch in batches)
-                raise BatchPendingError(
-                    f"{len(awaited):,} calls are waiting in the batches {names}, "
-                    "which take up to 24 hours. Run the same command later to collect them, "
-                    "or wait for them with `--config batch=true batch_wait=true`. "
-                    f"They are paid for: commit {records.folder}/ with the verdicts, so that no checkout loses them."
-                )
-            self.purchase.progress.show()
-            self._pause = min(self._pause * 1.3, 60)
-            await asyncio.sleep(self._pause)
-            await self.batches.collect()
-            with self.ledger.turn():
-                if not awaited <= self.ledger.holds.keys():
-                    self._pause = min(self._pause, 0.25)
-                    return
-
-    def _list_requests(self, judges: set[Judge]) -> Iterator[list[Request]]:
-        for _, requests in self.plan.requests(self.items if judges else ()):
-            yield [request for request in requests if request.judge in judges]
-
-    def _place(self, requests: list[Request], tariffs: Mapping[Judge, Tariff]) -> list[Order]:
-        return place_orders(requests, self.store, tariffs, self.purchase.retries, self.config.prompt_cache)
-
-    def _has_orders(self, judge: Judge) -> bool:
-        orders = (order for own in self._list_requests({judge}) for order in self._place(own, self.tariffs))
-        return any(not (hold := self.ledger.holds.get(order.request.key)) or not hold.is_batch for order in orders)
-
-    def _list_batch_orders(self) -> Iterator[list[Order]]:
-        surveys = survey_replies(self._list_requests(self.batched), self.store)
-        items = (self._place(requests, self.tariffs) for requests in self._list_requests(self.batched))
-        wanted = ([order for order in own if order.request.key not in self.batches.for_live] for own in items)
-        return limit_orders(wanted, surveys, len(self.items))
-
-    def _list_live_orders(self) -> Iterator[list[Order]]:
-        for_live = self.batches.for_live
-        for requests in self._list_requests({j for j in self.plan.judges if for_live or j not in self.batched}):
-            own = [request for request in requests if request.judge not in self.batched or request.key in for_live]
-            yield self._place(own, self.live.tariffs)
+        items = range(len(self.plan.judging_set.items)) if self.items is None else self.items
+        own = [item for item in items if item % self.config.shards == self.shard]
+        wanted, purchaser = (
+            Wanted(dict.fromkeys(judges, 1), self.retries),
+            Purchaser(self.project, self.config, self.invocation, "", print),
+        )
+        await purchaser._buy(self.plan, items, own, wanted, self.progress)

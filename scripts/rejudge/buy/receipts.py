@@ -63,9 +63,10 @@ def count_fewest_tokens(prompt: Prompt) -> int:
     return min(len(words) + unspaced, int(prompt.total_bytes / _BYTES_A_TOKEN))
 
 
-def may_be_unread(reply: Reply, prompt: Prompt) -> bool:
-    """A quick test that spares most replies the counting of words."""
-    return reply.usage is not None and reply.usage["input"] < 1.2 * prompt.total_bytes / _BYTES_A_TOKEN
+def check_prompt_read(reply: Reply, prompt: Prompt, tariff: Tariff) -> ProviderError | None:
+    """The first test, by size alone, spares most replies the counting of words."""
+    is_suspect = explain_unread(reply, int(prompt.total_bytes / _BYTES_A_TOKEN), tariff)
+    return is_suspect and explain_unread(reply, count_fewest_tokens(prompt), tariff)
 
 
 def explain_unread(reply: Reply, fewest_tokens: int, tariff: Tariff) -> ProviderError | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from heapq import nsmallest
+from itertools import islice, takewhile
 from math import ceil
 from typing import NamedTuple
 
@@ -13,14 +13,15 @@ from rejudge.buy.receipts import PROBE_REPEAT
 from rejudge.hashing import draw
 from rejudge.inputs.providers import Provider
 from rejudge.inputs.scorer import Judge
-from rejudge.plan.passes import Pass
+from rejudge.plan.passes import MAIN, NOISE, Pass
 from rejudge.plan.requests import Request, build_request
 from rejudge.stats.resampling import Floats
 from rejudge.store.answers import read_answer
 from rejudge.store.verdicts import Store, Verdict
 
 _FRESH_FOR = timedelta(days=7)
-_FROM_AN_ITEM = 4
+_FROM_AN_ITEM = 8
+_ENOUGH = 160  # more than a probe takes, since it takes only those that are in doubt
 
 
 class Sample(NamedTuple):
@@ -37,22 +38,25 @@ class Sample(NamedTuple):
 def draw_samples(plan: Pass, store: Store, judges: Iterable[Judge]) -> dict[Judge, list[Sample]]:
     """Parsed verdicts, chosen by hash so that adding to the pass leaves most of the sample as it was.
 
-    Those that the noise check asked twice come first, since they show the judge's noise too.
+    The items go in the order in which the noise check takes them. Without the requests that it asked twice, a probe
+    knows nothing of the judge's noise, and could find no change in a pick or a pair.
     """
-    samples: dict[Judge, list[Sample]] = {judge: [] for judge in judges}
-    items = plan.judging_set.items
+    samples: dict[Judge, dict[str, Sample]] = {judge: {} for judge in judges}
+    items, seed = plan.judging_set.items, plan.scorer.protocol.order_seed
     each = max(_FROM_AN_ITEM, ceil(LOOKS[-1] / len(items)))
-    wanted = dict.fromkeys(samples, LOOKS[-1])  # items with a verdict, still to be seen
-    order = sorted(range(len(items)), key=lambda item: draw(0, "probe", items[item].item_id))
-    for _, requests in plan.requests(order if samples and any(store) else ()):
-        stored = [request for request in requests if not request.repeat and request.key in store]
-        for judge in [judge for judge, left in wanted.items() if left]:
-            chosen = nsmallest(each, (r for r in stored if r.judge is judge), key=lambda request: request.key)
-            samples[judge] += filter(None, (_read_sample(store, request) for request in chosen))
-            wanted[judge] -= bool(chosen)
-        if not any(wanted.values()):
+    seen = dict.fromkeys(samples, 0)  # items with a verdict
+    order = sorted(range(len(items)), key=lambda item: draw(seed, NOISE, items[item].item_id))
+    for item in order if any(store) else ():
+        short = [judge for judge in samples if seen[judge] < LOOKS[-1] and len(samples[judge]) < _ENOUGH]
+        if not short:
             break
-    return {judge: sorted(found, key=lambda s: (s.twin is None, s.request.key)) for judge, found in samples.items()}
+        blocks = takewhile(lambda block: block.check == MAIN, plan.blocks(item))
+        requests = sorted((request for block in blocks for request in block.requests), key=lambda r: r.key)
+        for judge in short:
+            chosen = list(islice((r for r in requests if r.judge is judge and r.key in store), each))
+            samples[judge] |= {r.key: sample for r in chosen if (sample := _read_sample(store, r))}
+            seen[judge] += bool(chosen)
+    return {j: sorted(found.values(), key=lambda s: (s.twin is None, s.request.key)) for j, found in samples.items()}
 
 
 def _read_sample(store: Store, request: Request) -> Sample | None:

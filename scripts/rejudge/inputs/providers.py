@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from rejudge.errors import InputError
@@ -32,15 +33,48 @@ PRESETS: dict[str, Document] = {
     "llamacpp": _local(8080),
     "fake": {"api": "fake", "base_url": "", "batch": False},
 }
-AZURE_KEYS = {"azure": "AZURE_OPENAI_API_KEY", "foundry": "ANTHROPIC_FOUNDRY_API_KEY"}
 
-_CLOUD_PRICES = {"azure": "azure", "foundry": "azure", "bedrock": "aws", "vertex": "google"}
-_NEEDED = {"bedrock": ("region",), "vertex": ("region", "project")}
-_EXAMPLES = {
-    "azure": "{base_url: 'https://NAME.openai.azure.com'}",
-    "foundry": "{base_url: 'https://NAME.services.ai.azure.com'}",
-    "bedrock": "{region: us-east-1}",
-    "vertex": "{region: global, project: my-project}",
+
+class Api(NamedTuple):
+    """A value of a provider's `api`."""
+
+    client: str  # its class, under `buy/providers/`
+    protocol: str = "openai"  # whose schemas and cache marks its models take
+    has_batches: bool = False
+    cloud: str | None = None  # the id of a cloud's prices in genai-prices
+    needs: tuple[str, ...] = ("base_url",)
+    example: str = "{api: openai, base_url: 'http://127.0.0.1:8000/v1'}"
+    key: str = ""  # the variable that holds its key, unless the user signs in
+
+
+APIS = {
+    "openai": Api("openai_api.OpenAiClient", has_batches=True),
+    "anthropic": Api("anthropic_api.AnthropicClient", "anthropic", has_batches=True),
+    "ollama": Api("ollama.OllamaClient"),
+    "azure": Api(
+        "azure.AzureClient",
+        cloud="azure",
+        example="{base_url: 'https://NAME.openai.azure.com'}",
+        key="AZURE_OPENAI_API_KEY",
+    ),
+    "foundry": Api(
+        "claude_clouds.FoundryClient",
+        "anthropic",
+        cloud="azure",
+        example="{base_url: 'https://NAME.services.ai.azure.com'}",
+        key="ANTHROPIC_FOUNDRY_API_KEY",
+    ),
+    "bedrock": Api(
+        "claude_clouds.BedrockClient", "anthropic", cloud="aws", needs=("region",), example="{region: us-east-1}"
+    ),
+    "vertex": Api(
+        "claude_clouds.VertexClient",
+        "anthropic",
+        cloud="google",
+        needs=("region", "project"),
+        example="{region: global, project: my-project}",
+    ),
+    "fake": Api("fake.FakeClient"),
 }
 
 
@@ -70,7 +104,7 @@ class Provider:
 
     @property
     def protocol(self) -> str:
-        return "anthropic" if self.api in ("anthropic", "bedrock", "vertex", "foundry") else "openai"
+        return APIS[self.api].protocol
 
     @property
     def is_vendor(self) -> bool:
@@ -98,37 +132,49 @@ class Provider:
 def build_provider(name: str, given: Document) -> Provider:
     if name == "fake" and given.keys() & {"api", "base_url"}:
         raise InputError("config: `providers.fake` is built in and has no server. Give your provider another name.")
-    api = given.get("api") or PRESETS.get(name, {}).get("api") or (name if name in _CLOUD_PRICES else "")
-    defaults = _describe_cloud(api, given) if api in _CLOUD_PRICES else dict(PRESETS.get(name, {}))
-    if api == "ollama":
+    api = APIS[api_name := _choose_api(name, given)]
+    defaults = _describe_cloud(api_name, given) if api.cloud else dict(PRESETS.get(name, {}))
+    if api_name == "ollama":
         defaults = PRESETS["ollama"] | defaults
     if "base_url" in given:
         given = given | {"base_url": given["base_url"].rstrip("/")}
-        if api not in _CLOUD_PRICES and given["base_url"] != defaults.get("base_url"):
+        if not api.cloud and given["base_url"] != defaults.get("base_url"):
             defaults.pop("api_key_env", None)  # a vendor's key never follows a changed address by default
-    settings: Document = defaults | given | {"may_rename_limit": "token_limit_key" not in given}
-    if absent := [key for key in _NEEDED.get(api, ("api", "base_url")) if key not in settings]:
-        example = _EXAMPLES.get(api, "{api: openai, base_url: 'http://127.0.0.1:8000/v1'}")
+    if given.get("batch") and not api.has_batches:
         raise InputError(
-            f"config: `providers.{name}` has no {' and no '.join(f'`{key}`' for key in absent)}. "
-            f"Write, for example, {example}."
+            f"config: `providers.{name}`: rejudge uses no Batch API with `api: {api_name}`. Remove `batch`."
         )
-    if settings.get("batch") and api not in ("openai", "anthropic"):
-        raise InputError(f"config: `providers.{name}`: rejudge uses no Batch API with `api: {api}`. Remove `batch`.")
+    settings = defaults | given | {"api": api_name, "may_rename_limit": "token_limit_key" not in given}
+    settings["batch"] = api.has_batches and settings.get("batch", True)
+    if absent := [f"`{key}`" for key in api.needs if key not in settings]:
+        raise InputError(
+            f"config: `providers.{name}` has no {' and no '.join(absent)}. Write, for example, {api.example}."
+        )
     provider = Provider(name, **settings)
     # One of these refuses the other name for the limit, and one ignores it.
     wants_max_tokens = provider.may_rename_limit and any(map(provider.is_service, ("openrouter", "deepseek")))
     return replace(provider, token_limit_key="max_tokens") if wants_max_tokens else provider
 
 
+def _choose_api(name: str, given: Document) -> str:
+    if not (api := given.get("api", "").strip().lower()):
+        if name not in PRESETS and name not in APIS:
+            raise InputError(f"config: `providers.{name}` has no `api`. Write, for example, {APIS['openai'].example}.")
+        return str(PRESETS.get(name, {}).get("api", name))
+    if api not in (known := [known for known in APIS if known != "fake"]):
+        raise InputError(f"config: `providers.{name}.api` is {given['api'][:80]!r}. Use one of {', '.join(known)}.")
+    # Asked in OpenAI's way, Ollama would cut a long prompt silently. Its client goes back to that way if it has to.
+    return "ollama" if api == "openai" and re.search(r":11434/v1/?$", given.get("base_url", "")) else api
+
+
 def _describe_cloud(api: str, given: Document) -> Document:
-    described: Document = {"api": api, "prices": _CLOUD_PRICES[api], "batch": False}
+    described: Document = {"prices": APIS[api].cloud}
     region = given.get("region")
     if api == "bedrock":
         described["base_url"] = f"https://bedrock-runtime.{region}.amazonaws.com"
     elif api == "vertex":
         wide = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}
         described["base_url"] = f"https://{wide.get(str(region), f'{region}-aiplatform')}.googleapis.com/v1"
-    elif os.environ.get(AZURE_KEYS[api]):
-        described["api_key_env"] = AZURE_KEYS[api]
+    elif os.environ.get(APIS[api].key):
+        described["api_key_env"] = APIS[api].key
     return described

@@ -4,26 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from rejudge.buy.providers.base import Client, Habits
 from rejudge.buy.providers.secrets import find_secrets
 from rejudge.errors import InputError
-from rejudge.inputs.providers import Provider
+from rejudge.inputs.providers import APIS, Provider
 
 if TYPE_CHECKING:
     from rejudge.buy.providers.sdk import SdkClient
-
-_ADAPTERS = {
-    "openai": "openai_api.OpenAiClient",
-    "azure": "azure.AzureClient",
-    "ollama": "ollama.OllamaClient",
-    "anthropic": "anthropic_api.AnthropicClient",
-    "bedrock": "claude_clouds.BedrockClient",
-    "vertex": "claude_clouds.VertexClient",
-    "foundry": "claude_clouds.FoundryClient",
-    "fake": "fake.FakeClient",
-}
 
 
 class Clients:
@@ -47,7 +36,7 @@ class Clients:
         """Open all of them now, so that a missing key is found before anything is bought."""
         found = {name: find_secrets(self.providers[name]) for name in names if name not in self._open}
         for name, secrets in found.items():
-            module, adapter = _ADAPTERS[self.providers[name].api].split(".")
+            module, adapter = APIS[self.providers[name].api].client.split(".")
             open_client = getattr(import_module(f"rejudge.buy.providers.{module}"), adapter)
             self._open[name] = open_client(self.providers[name], secrets, self.habits[name])
 
@@ -57,11 +46,7 @@ class Clients:
         return self._open[name]
 
     def batching(self, name: str) -> "SdkClient":
-        from rejudge.buy.providers.sdk import SdkClient
-
-        client = self[name]
-        assert isinstance(client, SdkClient)
-        return client
+        return cast("SdkClient", self[name])
 
     def can_reach(self, name: str) -> bool:
         try:

@@ -1,19 +1,24 @@
 """The reply schema as a server can take it. The request's key and our own check of the reply use the whole one."""
 
-from collections.abc import Callable
+import json
+from functools import lru_cache
 
 from rejudge.inputs.documents import Document
-from rejudge.inputs.providers import Provider
+from rejudge.plan.prompts import Question
 
 # Anthropic does not publish the limit of its grammars. 68 properties were seen to compile, and 80 to hang.
 _MOST_CLAUDE_PROPERTIES = 68
 
 
-def fit_schema(schema: Document, model: str, provider: Provider) -> Document | None:
+@lru_cache(maxsize=256)
+def fit_schema(question: Question, size: int, model: str, protocol: str, provider: str) -> Document | None:
     """None where no schema can be sent. The prompt describes the reply in any case."""
-    if provider.protocol == "anthropic" or "claude" in model:
-        return _fit_parts(schema, _drop_max_items) if _count_properties(schema) <= _MOST_CLAUDE_PROPERTIES else None
-    return _fit_parts(schema, _drop_number_enum) if "gemini" in model or provider.name == "gemini" else schema
+    schema = question.schema(size)[0]
+    if protocol == "anthropic" or "claude" in model:
+        fits = _count_properties(schema) <= _MOST_CLAUDE_PROPERTIES
+        return json.loads(json.dumps(schema), object_hook=_drop_max_items) if fits else None
+    is_gemini = "gemini" in model or provider == "gemini"
+    return json.loads(json.dumps(schema), object_hook=_drop_number_enum) if is_gemini else schema
 
 
 def _count_properties(schema: Document) -> int:
@@ -21,22 +26,15 @@ def _count_properties(schema: Document) -> int:
     return inner + (_count_properties(schema["items"]) if "items" in schema else 0)
 
 
-def _fit_parts(schema: Document, fit: Callable[[Document], None]) -> Document:
-    """A copy of the schema in which `fit` has changed each part."""
-    fit(fitted := dict(schema))
-    if "properties" in schema:
-        fitted["properties"] = {name: _fit_parts(part, fit) for name, part in schema["properties"].items()}
-    if "items" in schema:
-        fitted["items"] = _fit_parts(schema["items"], fit)
-    return fitted
-
-
-def _drop_max_items(part: Document) -> None:
+def _drop_max_items(part: Document) -> Document:
     """Anthropic rejects a schema that limits a list's length."""
-    part.pop("maxItems", None)
+    if part.get("type") == "array":
+        part.pop("maxItems", None)
+    return part
 
 
-def _drop_number_enum(part: Document) -> None:
+def _drop_number_enum(part: Document) -> Document:
     """Gemini's enums hold only strings."""
     if part.get("type") == "integer" and (levels := part.pop("enum", None)):
         part |= {"minimum": min(levels), "maximum": max(levels)}
+    return part

@@ -91,7 +91,7 @@ class SdkClient(ABC):
     def _choose_schema(self, order: Order) -> Document | None:
         judge, prompt = order.request.judge, order.request.prompt
         if self.provider.structured_output and self.habits[judge.model].wants_schema(prompt.size):
-            return fit_schema(prompt.schema, judge.model, self.provider)
+            return fit_schema(prompt.question, prompt.size, judge.model, self.provider.protocol, self.provider.name)
         return None
 
     async def send(self, order: Order) -> Reply:
@@ -153,11 +153,11 @@ class SdkClient(ABC):
         unsent = next((cause for cause in causes if isinstance(cause, _UNSENT)), None)
         if not unsent:
             return Failure(self.describe("broke off", str(causes[-1])), Trouble.TRANSIENT, billed=True)
-        is_proxy = isinstance(unsent, aiohttp.ClientHttpProxyError)
-        if isinstance(unsent, aiohttp.ClientHttpProxyError) and unsent.status == 407:
-            return self._fail(407, unsent.message, {})
-        # A proxy's error quotes its address, which may hold a password.
-        detail = f"the proxy answered {getattr(unsent, 'status', '')}" if is_proxy else str(causes[-1])
+        detail = str(causes[-1])
+        if isinstance(unsent, aiohttp.ClientHttpProxyError):
+            if unsent.status == 407:
+                return self._fail(407, unsent.message, {})
+            detail = f"the proxy answered {unsent.status}"  # its own words quote its address, which may hold a password
         problem = self.describe(f"cannot be reached at {self.provider.base_url}", detail)
         return Failure(problem, Trouble.UNREACHABLE, advice="Check the provider's `base_url`, and that it is running.")
 
