@@ -224,3 +224,20 @@ def test_the_checklist_in_the_manual_runs(empty, monkeypatch, capsys):
     code = compile(block, "python.md", "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     asyncio.run(eval(code, {name: getattr(rejudge, name) for name in rejudge.__all__}))
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["faithful", "2"]
+
+
+def test_a_judge_of_length_is_refused_though_its_kappa_clears_the_floor(make, server):
+    """People prefer the longer output nine times in ten, and the first judge always."""
+    cases = [
+        Case(f"c{n}", f"q={5 if (n % 2) != (n % 20 < 2) else 1}" + "!" * (n % 2 * 200 + n), f"source {n}")
+        for n in range(100)
+    ]
+    labels = [int(case.output[2]) for case in cases]
+    scores = score_all(make(), cases)
+    by_length = agreement([replace(score, score=5 if score.candidate_chars > 200 else 1) for score in scores], labels)
+    assert by_length.kappa == pytest.approx(0.8)
+    with pytest.raises(rejudge.CalibrationError, match="the outputs' length") as refusal:
+        by_length.require()
+    assert refusal.value.reason == "below_floor"
+    agreement(scores, labels).require()
+    assert agreement(scores[:1], labels[:1]).kappa is None

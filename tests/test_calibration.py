@@ -146,3 +146,12 @@ def test_filled_sheets_validate_a_scorer_that_names_no_labels(empty, server):
     empty.rejudge("validate")
     empty.fill_sheet("ann", lambda row: {"quality": 6 - read_quality(row["output"])})
     empty.build(code=3).expect(3, "have changed")
+
+
+@pytest.mark.parametrize("criterion", ["It is good.", {"name": "quality", "text": "It is good."}])
+def test_grades_are_not_taken_for_an_item_s_own_criterion_being_met(strict, server, criterion):
+    rows = [{"item_id": item, "source": item, "criteria": [criterion]} for item in strict.item_ids("gold")]
+    strict.write("data/datasets/gold/items.jsonl", rows)
+    strict.scorer(mode="checklist", task={}, validation=GOLD)
+    strict.build("validation_runs", code=2).expect(2, "a criterion is rated 1 (met) or 0")
+    assert not server.calls

@@ -189,7 +189,11 @@ def simulate(study, form, **scorer):
     levels = [score for row in labelled.labels.ratings.values() for score in row.values()]
 
     def guess(size):
-        return np.eye(size)[:, [seeded.randint(size)]] if plan.mode.is_choice else seeded.choice(levels, (size, 1))
+        return (
+            np.eye(size)[:, [seeded.randint(size)]]
+            if plan.mode.primary == "judge_won"
+            else seeded.choice(levels, (size, 1))
+        )
 
     def measure():
         units = [Unit(item, arms, guess(len(arms))) for item, blocks in enumerate(layouts) for arms in blocks]

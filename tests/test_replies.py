@@ -137,6 +137,10 @@ def test_any_reply_gives_values_that_it_holds_or_a_cause(mode, long):
         except SchemaViolationError as error:
             assert error.cause
         else:
-            assert sum(values) == 1 if MODES[mode].is_choice else all(1 <= v <= 5 and str(v) in text for v in values)
+            assert (
+                sum(values) == 1
+                if mode in ("pick", "pairwise")
+                else all(1 <= v <= 5 and str(v) in text for v in values)
+            )
 
     check()

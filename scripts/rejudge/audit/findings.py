@@ -1,9 +1,11 @@
 """What an audit says: whether each judge holds, how far it is from people, and the corrected means."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from itertools import permutations
 
 import numpy as np
+import polars as pl
 
 from rejudge.audit.correction import Corrected, People, correct_arms, gather_people
 from rejudge.audit.holding import decide
@@ -83,7 +85,7 @@ class AuditFindings:
 
 def audit_scores(plan: Pass, judgements: Judgements, scores: Scores, audit: Rated, gate: GateOutcome) -> AuditFindings:
     rows, people = audit.rows, gather_people(audit)
-    judged = _lay_out(audit, people, scores, scores.values)
+    judged, judgements = _lay_out(audit, people, scores, scores.values), _keep_rated(judgements, audit)
     corrected, gaps = correct_arms(audit, people, judged), _find_gaps(people, judged)
     return AuditFindings(
         items=len(audit.entries),
@@ -102,11 +104,25 @@ def audit_scores(plan: Pass, judgements: Judgements, scores: Scores, audit: Rate
     )
 
 
+def _keep_rated(judgements: Judgements, audit: Rated) -> Judgements:
+    """The rated items and, of their pairs, those that people compared: among many arms that is very few."""
+    arms = audit.rows.judging_set.arms
+    pairs = [
+        f"{audit.rows.item_ids[entry.item]}\0{arms[one]}\0{arms[other]}"
+        for entries in audit.entries.values()
+        for entry in entries
+        for row in entry.columns
+        for one, other in permutations(row, 2)
+    ]
+    is_compared = pl.concat_str("item_id", "arm", "opponent", separator="\0").is_in(pairs).fill_null(True)
+    return replace(judgements, rows=judgements.rows.filter(pl.col("item_id").is_in(audit.item_ids)).filter(is_compared))
+
+
 def _audit_judge(
     judge: Judge, judgements: Judgements, scores: Scores, audit: Rated, people: People, gate: GateOutcome
 ) -> AuditedJudge:
     rows = audit.rows
-    units = list_units(judgements, rows.judging_set, judge.name, [MAIN], audit.entries)
+    units = list_units(judgements, rows.judging_set, judge.name, [MAIN])
     order = {item: place for place, item in enumerate(audit.entries)}
     parsed = sorted((unit for unit in units if not np.isnan(unit.values).any()), key=lambda u: order[u.item])
     compared = compare_units(rows.mode, rows.judging_set, audit.labels, parsed)

@@ -11,7 +11,6 @@ from typing import Any
 from rejudge.errors import InputError, StoreError
 from rejudge.files import dump_json, write_atomically
 from rejudge.gate.agreement import Agreement
-from rejudge.gate.measuring import recompute
 from rejudge.gate.runs import FORMAT, ValidationRun
 from rejudge.hashing import hash_value
 from rejudge.inputs.documents import Document
@@ -49,6 +48,8 @@ def complete_run(project: Project, run: ValidationRun) -> ValidationRun:
     """A run of format 1 lacks figures that the gate reads. Its verdicts give them."""
 
     def measure() -> Document:
+        from rejudge.gate.measuring import recompute  # every build imports this module, and hardly any gets here
+
         try:
             again = recompute(project, run)
         except StoreError as error:
