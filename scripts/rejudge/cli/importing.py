@@ -124,9 +124,7 @@ def _read_pairs(flag: str, entries: list[str], example: str) -> dict[str, str]:
 def _advise(project: Project, dataset_id: str, imported: Imported) -> str:
     is_scored = False
     with suppress(InputError):  # the import is done, and a broken scorer is reported where it is used
-        for scorer_id in project.scorer_ids():
-            with suppress(InputError):
-                is_scored |= load_scorer(project, scorer_id).dataset_id == dataset_id
+        is_scored = any(load_scorer(project, name).dataset_id == dataset_id for name in project.scorer_ids())
     start = f"rejudge new-scorer --dataset-id {dataset_id}"
     if imported.ratings or imported.preferences:
         first = "" if is_scored else f"`{start}` if you have no scorer yet; "

@@ -15,6 +15,7 @@ from rejudge.inputs.project import Project
 from rejudge.inputs.runs import Output, find_latest, load_runs, load_samples
 from rejudge.inputs.tables import find_table, fold, read_table
 from rejudge.inputs.task import NEWS_DIMENSIONS
+from rejudge.modes import MODES
 from rejudge.plan.parts import gather_fields
 
 STARTER = Path(__file__).parents[1] / "starter"
@@ -33,9 +34,7 @@ class Survey:
     arms: int
     fields: dict[str, str]  # for each kind in `_FIELDS` that every output has, its name in the files
     lacking: dict[str, list[str]]  # for each kind that only some have, the items without it
-    items: int
-    with_criteria: int
-    most_criteria: int  # of one item
+    criteria: list[int]  # how many each item has of its own
     has_conversations: bool  # as sources
     has_actions: bool  # outputs with tool calls, or with further turns of the user
     ratings: dict[str, set[float]]  # the scores given on each dimension
@@ -78,9 +77,7 @@ def survey_dataset(project: Project, dataset_id: str) -> Survey:
         len(runs),
         fields,
         lacking,
-        len(items),
-        sum(bool(item.criteria) for item in items),
-        max(len(item.criteria) for item in items),
+        [len(item.criteria) for item in items],
         any(split_transcript(item.source) for item in items),
         any(_shows_actions(output.text) for tries in outputs.values() for output in tries),
         _list_ratings(folder),
@@ -112,9 +109,8 @@ def _list_ratings(folder: Path) -> dict[str, set[float]]:
 def propose(survey: Survey, asked: Sequence[str], mode: str | None) -> Proposal:
     """`asked` are ready tasks and `mode` a mode, where the user named any."""
     ready = load_ready_tasks()
-    if not asked and survey.is_graded and mode != "checklist":
+    if not asked and survey.is_graded and MODES[mode or "grade"].task_key == "dimensions":
         return _propose_from_ratings(survey, mode or "grade", ready["general"])
-    own_only = not asked and survey.with_criteria == survey.items and mode in (None, "checklist")
     names, why = (list(dict.fromkeys(asked)), "as you asked") if asked else _choose_tasks(survey)
     needed = [kind for name in names for kind in ready[name]["shows"]]
     if absent := [kind for kind in needed if kind not in survey.fields]:
@@ -123,7 +119,7 @@ def propose(survey: Survey, asked: Sequence[str], mode: str | None) -> Proposal:
             + " ".join(_describe_gaps(survey) or ["Add it, or choose another --task."])
         )
     only_preferences = survey.has_preferences and not survey.ratings and survey.arms > 1
-    is_general = names == ["general"] and not survey.with_criteria and not survey.ratings
+    is_general = names == ["general"] and not any(survey.criteria) and not survey.ratings
     mode = mode or ("pairwise" if only_preferences else "grade" if is_general else "checklist")
     task = {key: ready[names[0]][key] for key in ("source_label", "output_label")}
     if survey.has_conversations:
@@ -135,9 +131,9 @@ def propose(survey: Survey, asked: Sequence[str], mode: str | None) -> Proposal:
         f"It asks about {' and '.join(f'`{name}`' for name in names)} in {mode} mode, {why}.",
         *_describe_gaps(survey),
     ]
-    if mode != "checklist":
-        task |= {"dimensions": criteria, **({"scale": [1, 5]} if mode == "grade" else {}), "reasons": True}
-    elif own_only:
+    if MODES[mode].task_key == "dimensions":
+        task |= MODES[mode].write_task(criteria)
+    elif not asked and all(survey.criteria):
         notes[0] = "It asks each item's own `criteria`, in checklist mode."
     else:
         task["criteria"] = [{"name": name, "text": text} for name, text in _fit_ratings(criteria, survey, notes)]
@@ -150,7 +146,7 @@ def _choose_tasks(survey: Survey) -> tuple[list[str], str]:
     if survey.fields:
         names = ["correctness" if kind == "references" else "faithfulness" for kind in survey.fields]
         return names, f"since the data has {' and '.join(f'`{name}`' for name in survey.fields.values())}"
-    if survey.with_criteria:
+    if any(survey.criteria):
         return ["instructions"], "beside the `criteria` that items have"
     return ["general"], "since the data has no references, contexts, criteria or transcripts"
 
@@ -165,7 +161,7 @@ def _describe_gaps(survey: Survey) -> list[str]:
 def _fit_ratings(criteria: dict[str, str], survey: Survey, notes: list[str]) -> list[tuple[str, str]]:
     """A judge is validated on every shared criterion, so with pass or fail ratings those are the rated ones."""
     rated = [name for name in survey.ratings if not name.isdigit()]
-    if list(survey.ratings) == ["1"] and not survey.with_criteria:
+    if list(survey.ratings) == ["1"] and not any(survey.criteria):
         return list(criteria.items())[:1]
     if not rated or survey.is_graded:
         return list(criteria.items())
@@ -181,8 +177,7 @@ def _propose_from_ratings(survey: Survey, mode: str, general: Document) -> Propo
     task = {key: general[key] for key in ("source_label", "output_label")}
     if "contexts" in survey.fields:
         task["shows"] = {survey.fields["contexts"]: _FIELDS["contexts"][0]}
-    task["dimensions"] = {name: (general["criteria"] | NEWS_DIMENSIONS).get(name, "") for name in survey.ratings}
-    if mode == "grade":
-        task["scale"] = [low := floor(min(scores)), max(ceil(max(scores)), low + 1)]
+    dimensions = {name: (general["criteria"] | NEWS_DIMENSIONS).get(name, "") for name in survey.ratings}
+    scale = (low := floor(min(scores))), max(ceil(max(scores)), low + 1)
     note = f"It asks about what the labels rate ({name_some(survey.ratings)}). Give each the raters' own question."
-    return Proposal(mode, task | {"reasons": True}, [note])
+    return Proposal(mode, task | MODES[mode].write_task(dimensions, scale), [note])

@@ -85,8 +85,10 @@ def new_scorer(arguments: Namespace) -> None:
     project = Project()
     judges = _choose_judges(project, arguments.judge or [])
     survey = survey_dataset(project, arguments.dataset_id)
-    if survey.most_criteria > _FEW_CRITERIA:  # each has a reason, and a reply that is cut off is paid for in vain
-        judges = [judge | {"max_tokens": 2048 + 100 * survey.most_criteria} for judge in judges]
+    if (
+        most := max(survey.criteria)
+    ) > _FEW_CRITERIA:  # each has a reason, and a reply that is cut off is paid for in vain
+        judges = [judge | {"max_tokens": 2048 + 100 * most} for judge in judges]
     proposal = propose(survey, arguments.task or [], arguments.mode)
     scorer_id = arguments.scorer or f"{survey.dataset_id}-{proposal.mode}"
     if is_present(path := project.scorer(scorer_id)):

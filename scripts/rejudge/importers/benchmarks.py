@@ -1,6 +1,5 @@
 """Public benchmarks in their own layouts: AlpacaEval, Arena-Hard, MT-Bench, SummEval and LLMBar."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from rejudge.importers.chats import read_content
@@ -9,7 +8,7 @@ from rejudge.importers.exports import Export
 from rejudge.importers.imported import Imported, Preference, Rating, keep_fields, name_by_content
 from rejudge.importers.table import join_instruction
 from rejudge.inputs.dataset import Item
-from rejudge.inputs.tables import Row, fold, read_table
+from rejudge.inputs.tables import Row, fold
 
 _SUMMEVAL = (
     "SummEval (Fabbri et al., TACL 2021; MIT), rated by its three experts. CNN and the Daily Mail own the articles."
@@ -47,11 +46,7 @@ def is_questions(export: Export) -> bool:
 
 
 def read_questions(export: Export, imported: Imported) -> None:
-    _add_questions(export.rows(), imported)
-
-
-def _add_questions(rows: Iterable[Row], imported: Imported) -> None:
-    for row in rows:
+    for row in export.rows():
         source = row.as_text("turns", _join_turns(row.get("turns") or [row.cells["prompt"]]))
         tags = tuple(sorted({*row.texts("category"), *row.texts("cluster")}))
         references = (row.as_text("reference", _join_turns(turns)),) if (turns := row.get("reference")) else ()
@@ -88,7 +83,7 @@ def read_mt_bench(export: Export, imported: Imported) -> None:
     """Answers hold no questions. Those come from question.jsonl: given too, beside the answers, or a folder up."""
     for folder in () if imported.items else export.path.absolute().parents[:2]:
         if (folder / "question.jsonl").is_file():
-            _add_questions(read_table(folder / "question.jsonl"), imported)
+            read_questions(Export(folder / "question.jsonl", imported), imported)
             break
     for row in export.rows():
         arm, fields = imported.name_arm(row, row.get("model_id")), row.others(("question_id", "choices", "model_id"))
@@ -108,10 +103,8 @@ def read_summeval(export: Export, imported: Imported) -> None:
     imported.own_fields.add("turker_annotations")
     for row in export.rows():
         source = _require(row, "text", "Use the annotation file that is paired with the articles.")
-        item_id, arm = (
-            imported.add_item(row, Item(row.name("id"), source, row.texts("references"))),
-            row.name("model_id"),
-        )
+        item_id = imported.add_item(row, Item(row.name("id"), source, row.texts("references")))
+        arm = row.name("model_id")
         fields = row.others(("id", "text", "references", "model_id", "decoded", "expert_annotations"))
         sample = imported.add_output(row, arm, item_id, row.get("decoded"), fields)
         for number, scores in enumerate(row.cells["expert_annotations"], 1):

@@ -10,13 +10,12 @@ from rejudge.inputs.tables import Row, fold
 
 ABSENT: Any = object()
 
-_CHATS = ("messages", "conversation", "conversations", "trajectory", "transcript")
 # The names under which a column is found without being named, the likeliest first.
 ROLES = {
     "id": ("item_id", "id", "uid", "question_id", "sample_id", "query_id", "conversation_id"),
     "source": ("source", "input", "prompt", "question", "instruction", "query", "user_input"),
     "output": ("output", "response", "completion", "prediction", "actual_output", "model_output", "generated_answer"),
-    "messages": _CHATS,
+    "messages": ("messages", "conversation", "conversations", "trajectory", "transcript"),
     "arm": ("arm", "system", "model"),
     "sample": ("sample", "trial", "epoch", "repeat", "try", "attempt"),
     "references": (
@@ -43,10 +42,10 @@ class Layout:
 
 
 def list_anchors(options: Options) -> list[str]:
-    """The column by which a header is known."""
-    for name in (*options.columns.values(), *(options.arm_columns or ())):
-        return [f"{name}|{head}" if (head := name.partition(".")[0]) not in (name, "") else name]
-    return ["|".join(ROLES["id"] + ROLES["source"] + _CHATS)]
+    """The column by which a header is known: the first that the user named, or else any that names an item."""
+    if not (named := [*options.columns.values(), *(options.arm_columns or ())]):
+        return ["|".join(ROLES["id"] + ROLES["source"] + ROLES["messages"])]
+    return ["|".join(dict.fromkeys([named[0], named[0].partition(".")[0] or named[0]]))]
 
 
 def list_named(options: Options) -> list[str]:
@@ -126,8 +125,7 @@ def lift_paths(row: Row, paths: list[str]) -> Row:
 
 def take_path(record: dict[str, Any], path: str) -> tuple[Any, dict[str, Any]]:
     """The value at `a.b.0.c` or `a.b[0].c`, or ABSENT; and a copy of the record without it."""
-    found, rest = _take(record, [path] if path in record else re.split(r"\]?\.|\[", path.removesuffix("]")))
-    return found, rest
+    return _take(record, [path] if path in record else re.split(r"\]?\.|\[", path.removesuffix("]")))
 
 
 def _take(value: Any, steps: list[str]) -> tuple[Any, Any]:

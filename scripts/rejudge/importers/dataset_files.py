@@ -113,6 +113,7 @@ def _format_labels(stem: Path, labels: Mapping[Any, Document]) -> Files:
     columns = list({column: None for row in rows for column in row})
     columns = [name for name in columns if not name.startswith("sample") or any(row.get(name) for row in rows)]
     cells = [[row.get(column) for column in columns] for row in rows]
+    cells = [[int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in cells]
     # An id cannot be escaped, so keep it from spreadsheets.
     if any(is_formula(cell) or isinstance(cell, list | dict) for row in (columns, *cells) for cell in row):
         return {stem.with_suffix(".jsonl"): dump_lines(dict(zip(columns, row, strict=True)) for row in cells)}

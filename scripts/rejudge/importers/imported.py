@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,6 +52,7 @@ class Try:
     fields: Document | None = None
     messages: list[Any] | None = None
     short: str | None = None  # see `Imported.add_output`
+    repeated: tuple[Document, ...] = ()  # the fields of its further rows, where it has a row for each rater
 
 
 class Rating(NamedTuple):
@@ -87,9 +88,6 @@ class Imported:
     description: Document = field(default_factory=dict)  # for dataset.yaml
     own_fields: set[str] = field(default_factory=set)  # stay with the outputs even where all arms agree
     notes: defaultdict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))  # -> item ids
-    _repeated: defaultdict[tuple[str, str, str | None], list[Document]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
 
     def note(self, text: str, item_id: str | None = None) -> None:
         """Tell the user something once, with the items that it concerns."""
@@ -156,7 +154,7 @@ class Imported:
         tries = self.outputs[arm]
         if len(self.outputs) > limits.ARMS:
             row.refuse(f"there are more than {limits.ARMS} arms, the limit. Check which column holds the arm.")
-        new = Try(None, row.path, row.place, keep_fields(fields) if fields else None, None, short)
+        new = Try(None, row.path, row.place, keep_fields(fields) if fields else None, short=short)
         if isinstance(output, Conversation):
             new.text, new.messages = render_cell(row, "messages", output.messages), make_plain(output.messages)
         elif output is not None:
@@ -166,8 +164,7 @@ class Imported:
         if (first := tries.get((item_id, sample))) is None or first.text is None:
             tries[item_id, sample] = new
         elif may_repeat and first.text == new.text:
-            if new.fields:
-                self._repeated[arm, item_id, sample].append(new.fields)
+            first.repeated += (new.fields,) if new.fields else ()
         elif new.text is not None:
             row.refuse(
                 f"the output of {arm!r} for the item {item_id!r} is a duplicate of {first.path.name}, {first.place}. "
@@ -180,13 +177,13 @@ class Imported:
         free = (str(n) for n in range(1, limits.SAMPLES + 1) if (item_id, str(n)) not in self.outputs[arm])
         return next(free, None) or row.refuse(f"{item_id!r} has more than {limits.SAMPLES:,} tries, the limit.")
 
-    def add_rating(self, row: Row, rating: Rating, score: float, others: Mapping[str, Any] | None = None) -> None:
+    def add_rating(self, row: Row, rating: Rating, score: float) -> None:
         if rating in self.ratings:
             row.refuse(
                 f"`{rating.dimension}` of this output is rated twice by {rating.rater!r}. "
                 "Give --rater-column, or keep one row."
             )
-        self.ratings[rating] = {"score": int(score) if score.is_integer() else score, **(others or {})}
+        self.ratings[rating] = {"score": score}
 
     def name_arm(self, row: Row, model: object) -> str:
         """The arm of a file that one model wrote."""
@@ -198,12 +195,11 @@ class Imported:
 
     def join_repeated_rows(self) -> None:
         """Where the rows of one output differ in a field, as raters' comments do, it becomes the list of them."""
-        for (arm, item_id, sample), later in self._repeated.items():
-            output = self.outputs[arm][item_id, sample]
-            rows = [output.fields or {}, *later]
-            cells = {name: [row.get(name) for row in rows] for row in rows for name in row}
-            output.fields = {name: v[0] if v.count(v[0]) == len(v) else v for name, v in cells.items()}
-        self._repeated.clear()
+        for output in self.list_tries():
+            if output.repeated:
+                rows = [output.fields or {}, *output.repeated]
+                cells = {name: [row.get(name) for row in rows] for row in rows for name in row}
+                output.fields = {name: v[0] if v.count(v[0]) == len(v) else v for name, v in cells.items()}
 
     def list_tries(self) -> Iterator[Try]:
         return (output for tries in self.outputs.values() for output in tries.values())
@@ -224,13 +220,9 @@ def name_by_content(*texts: str) -> str:
     return hash_value(texts, 12)
 
 
-def name_field(name: str) -> str:
+def keep_fields(cells: Mapping[str, Any]) -> Document:
     """A column that only shares its name with one of ours must not be read as that one."""
-    return f"original_{name}" if fold(name) in _RESERVED else name
-
-
-def keep_fields(cells: Mapping[str, Any], without: Iterable[str] = ()) -> Document:
-    return {name_field(name): make_plain(cell) for name, cell in cells.items() if name not in without}
+    return {f"original_{name}" if fold(name) in _RESERVED else name: make_plain(cell) for name, cell in cells.items()}
 
 
 def make_plain(value: Any) -> Any:

@@ -23,10 +23,8 @@ def is_preferences(export: Export) -> bool:
 
 def read_rating(row: Row, words: Mapping[str, float | None]) -> tuple[Rating, Document]:
     rater, dimension = row.optional_name("rater") or "rater", fold(row.name("dimension"))
-    score = row.score("score", words)
-    cells = {"score": int(score) if score is not None and score.is_integer() else score}
     rating = Rating(row.name("item_id"), row.name("arm"), row.optional_name("sample"), rater, dimension)
-    return rating, cells | make_plain(row.others((*Rating._fields, "score")))
+    return rating, {"score": row.score("score", words)} | make_plain(row.others((*Rating._fields, "score")))
 
 
 def read_preference(row: Row) -> tuple[Preference, Document]:

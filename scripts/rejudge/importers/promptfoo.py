@@ -42,7 +42,7 @@ def read_results(export: Export, imported: Imported) -> None:
         imported.runs[arm]["model"] = provider["id"].rpartition(":")[2] or provider["id"]
         response = dict(result.get("response") or {})
         output = response.pop("output", None)
-        fields = keep_fields(result | {"response": response}, without=("vars", "provider"))
+        fields = row.others(("vars", "provider")) | {"response": response}
         imported.own_fields.update(fields)
         sample = imported.number_try(row, arm, item_id)
         short = None if output is None else row.as_text("output", output)

@@ -1,6 +1,6 @@
 """Any table: long, with a row per output, or wide, with a column per arm. Chat logs are tables too."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import Any
 
 from rejudge.importers.chats import find_messages, read_question, read_reply, split_chat
@@ -36,16 +36,14 @@ def read_rows(export: Export, imported: Imported) -> None:
         reader.read(row)
 
 
-@dataclass
 class _Reader:
-    layout: Layout
-    imported: Imported
-    _last: tuple[object, str] = field(default=(None, ""))  # an item's cells and its id: its rows tend to be neighbours
+    """Reads the rows that have one set of columns."""
 
-    def __post_init__(self) -> None:
-        self._columns, self._options = self.layout.columns, self.imported.options
-        self._item_columns = [self._columns[role] for role in _ITEM_ROLES if role in self._columns]
-        self.imported.own_fields.update(self._options.rating_columns)
+    def __init__(self, layout: Layout, imported: Imported) -> None:
+        self.layout, self.imported, self._columns, self._options = layout, imported, layout.columns, imported.options
+        self._item_columns = [layout.columns[role] for role in _ITEM_ROLES if role in layout.columns]
+        self._last: tuple[object, str] = None, ""  # an item's cells and its id: its rows tend to be neighbours
+        imported.own_fields.update(self._options.rating_columns)
 
     def read(self, row: Row) -> None:
         columns, cells = self._columns, row.cells
@@ -59,39 +57,29 @@ class _Reader:
         if (key := [asked, *map(cells.get, self._item_columns)]) != self._last[0]:
             self._last = key, self._add_item(row, asked, {})
         item_id, sample = self._last[1], self._read_sample(row, fields) if "sample" in columns else None
+        rated = self._options.rating_columns
+        for arm, output, own, short in self._list_outputs(row, reply):
+            if not isinstance(output, str) and (messages := find_messages(output)):
+                short = row.as_text("output", output)
+                output, own = read_reply(row, messages)
+            numbered = self.imported.add_output(
+                row, arm, item_id, output, fields | own, sample=sample, short=short, may_repeat=bool(rated)
+            )
+            for column in rated:
+                if (score := row.score(column, self._options.label_words)) is not None:
+                    rater = row.name(columns["rater"]) if "rater" in columns else "rater"
+                    self.imported.add_rating(row, Rating(item_id, arm, numbered, rater, fold(column)), score)
+
+    def _list_outputs(self, row: Row, reply: list[Any] | None) -> Iterator[tuple[str, object, Document, str | None]]:
+        """Each arm in the row, with its output, the fields that came out of that, and its shorter form."""
         for column in self.layout.arms:
             output, marks = split_mark(column, cell := row.get(column))
             self.imported.own_fields.update(marks)
-            short = cell if marks else None
-            self._add_output(row, column.strip(), item_id, sample, output, fields | marks, short)
-        if not self.layout.arms:
-            arm = self._name_arm(row)
-            output = cells.get(columns["output"]) if "output" in columns else None
-            if reply is not None:
-                output, more = read_reply(row, reply)
-                fields |= more
-            sample = self._add_output(row, arm, item_id, sample, output, fields)
-            for column in self._options.rating_columns:
-                self._add_rating(row, item_id, arm, sample, column)
-
-    def _add_output(
-        self,
-        row: Row,
-        arm: str,
-        item_id: str,
-        sample: str | None,
-        output: object,
-        fields: Document,
-        short: str | None = None,
-    ) -> str | None:
-        if not isinstance(output, str) and (messages := find_messages(output)):
-            short = row.as_text("output", output)
-            output, more = read_reply(row, messages)
-            fields = fields | more
-        may_repeat = bool(self._options.rating_columns)
-        return self.imported.add_output(
-            row, arm, item_id, output, fields, sample=sample, short=short, may_repeat=may_repeat
-        )
+            yield column.strip(), output, marks, cell if marks else None
+        if reply is not None:
+            yield self._name_arm(row), *read_reply(row, reply), None
+        elif not self.layout.arms:
+            yield self._name_arm(row), row.cells.get(self._columns.get("output", "")), {}, None
 
     def _name_arm(self, row: Row) -> str:
         column = self._columns.get("arm")
@@ -188,11 +176,6 @@ class _Reader:
         if "instruction" in self._columns and (instruction := row.text(self._columns["instruction"])):
             return join_instruction(instruction, short), short, {}
         return short, None, {}
-
-    def _add_rating(self, row: Row, item_id: str, arm: str, sample: str | None, column: str) -> None:
-        if (score := row.score(column, self._options.label_words)) is not None:
-            rater = row.name(self._columns["rater"]) if "rater" in self._columns else "rater"
-            self.imported.add_rating(row, Rating(item_id, arm, sample, rater, fold(column)), score)
 
 
 def join_instruction(instruction: str, given: str | None) -> str:

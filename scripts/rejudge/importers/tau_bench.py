@@ -16,8 +16,8 @@ def read_results(export: Export, imported: Imported) -> None:
     for row in export.rows():
         item_id, info = row.name("task_id"), dict(row.cells["info"])
         if task := info.pop("task", None):  # a trial that crashed has none, and counts as a failure
-            source = row.as_text("instruction", task["instruction"])
-            imported.add_item(row, Item(item_id, source, fields=keep_fields(task, without=("instruction",))))
+            source = row.as_text("instruction", task.pop("instruction"))
+            imported.add_item(row, Item(item_id, source, fields=keep_fields(task)))
         fields = row.others(("task_id", "traj", "trial")) | {"info": info}
         imported.own_fields.update(fields)
         sample = row.optional_name("trial") or imported.number_try(row, arm, item_id)

@@ -56,10 +56,10 @@ def split_transcript(text: str) -> list[Part]:
     return list(zip(pieces[1::2], pieces[2::2], strict=True))
 
 
-def read_transcript(row: Row, column: str = "messages") -> str | None:
+def read_transcript(row: Row) -> str | None:
     """A row's messages, given as a list or as JSON in one cell."""
-    messages = row.parsed(column)
-    return None if messages in (None, "") else render_cell(row, column, messages)
+    messages = row.parsed("messages")
+    return None if messages in (None, "") else render_cell(row, "messages", messages)
 
 
 def render_cell(row: Row, column: str, messages: object) -> str:
@@ -143,7 +143,8 @@ class _Reader:
         elif _MEDIA.search(kind):
             yield _read_media(speaker, part)
         else:
-            yield f"{speaker}, {_quote(kind)}", _as_text(_drop_opaque(part) or None)
+            shown = {key: value for key, value in part.items() if key not in _OPAQUE and value is not None}
+            yield f"{speaker}, {_quote(kind)}", _as_text(shown or None)
 
     def _read_call(self, speaker: str, call: dict[str, Any]) -> Part:
         self._calls += 1
@@ -181,10 +182,6 @@ def _is_block(part: Any) -> bool:
     carriers = {"source", "image_url", "image", "data", "file", "file_id", "file_data", "file_url", "audio", "video"}
     is_media = _MEDIA.search(part["type"]) and part.keys() & carriers
     return bool(is_media or "encrypted_content" in part or (part["type"].endswith("text") and "text" in part))
-
-
-def _drop_opaque(part: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in part.items() if key not in _OPAQUE and value is not None}
 
 
 def _read_media(speaker: str, part: dict[str, Any]) -> Part:
