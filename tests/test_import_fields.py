@@ -1,6 +1,7 @@
 """An import loses nothing, says what it did, and never changes what a judge is asked about stored items."""
 
 import json
+from datetime import date
 
 import pytest
 import xlsxwriter
@@ -79,6 +80,42 @@ def test_a_workbook_and_excels_utf16_text_read_as_the_csv_does(empty):
     assert "wrote" not in bring(empty, "a.txt", text.encode("utf-16")).text + bring(empty, "a.csv", rows).text
 
 
+def test_a_workbook_keeps_small_numbers_dates_and_merged_cells(empty):
+    with xlsxwriter.Workbook(empty.root / "a.xlsx", {"default_date_format": "d mmm yyyy"}) as book:
+        book.add_worksheet("empty")
+        sheet = book.add_worksheet()
+        sheet.merge_range("B1:F1", "Results")
+        sheet.write_row("B2", ["id", "question", "reference", "a", "b"])
+        sheet.write_row("B3", [1234567890123456, "When?", date(1968, 11, 8), 1.2e-10, 0.1 + 0.2])
+        sheet.write_row("B5", [2, "Is it?", True])
+        sheet.merge_range("E5:F5", "Both say so.")
+    empty.rejudge("import", "a.xlsx", "--dataset-id", "d", "--arm-columns")
+    assert {item.item_id: item.references for item in items(empty)} == {
+        "1234567890123456": ("1968-11-08",),
+        "2": ("TRUE",),
+    }
+    assert texts(empty) == {"a": ["1.2e-10", "Both say so."], "b": ["0.3", "Both say so."]}
+
+
+def test_corrected_gold_answers_and_criteria_are_never_passed_over(empty):
+    bring(empty, "a.jsonl", [rag("a"), rag("b", ground_truth="h")], code=2).expect(2, "line 2", "other `references`")
+    bring(empty, "a.jsonl", [rag("a", ground_truth=["g", "h"], criteria=["Is short."], tags="old")])
+    bring(empty, "a.jsonl", [rag("a", ground_truth=["h", "g"], criteria='["Is short."]')])
+    bring(empty, "a.jsonl", [rag("a", ground_truth=None, criteria="Is long.")], code=2).expect(2, "other `criteria`")
+    corrected = [rag("a", ground_truth="k", criteria="Is long.", tags="new")]
+    bring(empty, "a.jsonl", corrected, code=2).expect(2, "other `references`", "--replace")
+    assert items(empty)[0].references == ("g", "h")
+    bring(empty, "a.jsonl", corrected, "--replace")
+    (item,) = items(empty)
+    assert (item.references, item.criteria[0].text, item.tags, item.fields["level"]) == (
+        ("k",),
+        "Is long.",
+        ("new",),
+        3,
+    )
+    assert "wrote" not in bring(empty, "a.jsonl", corrected).text
+
+
 def test_labels_may_be_words_and_are_added_to_but_never_changed(empty):
     flags = ("--rating-columns", "ok", "--labelled-by", "people")
     table = "id,source,arm,output,ok\n1,q,a,o,Yes\n2,r,a,o,FAIL\n3,s,a,o,meh\n"
@@ -132,6 +169,10 @@ def test_blank_thinking_and_absent_outputs_are_counted_and_thinking_can_be_strip
     bring(empty, "a.jsonl", rows).expect(0, *counts, "--strip-thinking")
     assert "thinking: a has" not in bring(empty, "a.jsonl", rows, "--strip-thinking").text
     assert (texts(empty), outputs(empty)["a"][1].fields) == ({"a": [" ", "2", "2"]}, {"thinking": "hm"})
+
+
+def test_items_without_a_question_are_named(empty):
+    bring(empty, "a.csv", "id,question,output\n1,q,o\n2,,o\n").expect(0, "source is empty: item_id 2.")
 
 
 def test_promptfoos_marks_are_not_part_of_an_output(empty):

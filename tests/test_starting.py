@@ -62,7 +62,7 @@ def test_the_task_fits_the_data(tmp_path, item, output, flags, mode, asked, show
 def test_the_task_is_one_that_the_labels_can_validate(tmp_path):
     graded = start(tmp_path / "1", {"references": "x"}, ratings=[("Tone", 0, 7), ("fluency", 2, 3)])
     assert (graded.mode, list(graded.task.dimensions), graded.task.scale) == ("grade", ["fluency", "tone"], (0, 7))
-    agent = start(tmp_path / "2", {}, {"messages": TURNS}, ratings=[("reward", 0, 1)], by="construction")
+    agent = start(tmp_path / "2", {}, {"messages": TURNS}, ratings=[("reward", "fail", 1)], by="construction")
     assert (list(agent.task.dimensions), agent.validation.accept) == (["reward"], "construction")
 
 

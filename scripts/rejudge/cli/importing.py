@@ -44,7 +44,7 @@ def describe_import_files(command: ArgumentParser) -> None:
     add("--repeats", action="store_true", help="rows that repeat an item and an arm are separate tries")
     add("--system-apart", action="store_true", help="keep a chat's system prompt as a field, out of the source")
     add("--items-only", action="store_true", help="the files hold questions and no outputs")
-    add("--replace", action="store_true", help="replace a run that holds a shorter reading of the same file")
+    add("--replace", action="store_true", help="where stored items or runs differ from the files, take the files'")
     add = command.add_argument_group("columns", "NAME is a column, or a dotted path into nested objects").add_argument
     for role in ROLES:
         add(f"--{role}-column", metavar="NAME", help=_ROLE_HELP[role])

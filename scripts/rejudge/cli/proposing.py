@@ -101,7 +101,7 @@ def _list_fields(item: Item, outputs: Sequence[Output]) -> set[str]:
 def _list_ratings(folder: Path) -> dict[str, set[float]]:
     ratings = defaultdict(set)
     for row in read_table(path, ("dimension", "score")) if (path := find_table(folder, "ratings")) else ():
-        if (score := row.number("score")) is not None:
+        if (score := row.score("score")) is not None:
             ratings[fold(row.name("dimension"))].add(score)
     return dict(sorted(ratings.items()))
 

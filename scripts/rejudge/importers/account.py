@@ -23,6 +23,8 @@ def describe_import(folder: Path, imported: Imported, written: Written) -> Itera
         yield f"{note}: item_id {name_some(concerned, 5)}." if concerned else note
     yield from _describe_fields(imported)
     yield f"{folder}: {format_count(len(item_ids), 'item')}"
+    if unasked := [item_id for item_id, item in imported.items.items() if not item.source.strip()]:
+        yield f"  A judge will see no question where the source is empty: item_id {name_some(unasked, 5)}."
     yield from (f"wrote {path}" for path in written.files)
     for arm, change in written.changes.items():
         tries = imported.outputs[arm]

@@ -18,6 +18,7 @@ from rejudge.inputs.tables import Row, fold
 _RESERVED = {"item_id", "source", "references", "group", "tags", "output", "sample", "messages"}
 _ITEM_PARTS = ("references", "group", "tags")
 _OWN_ID = "Give each item its own id, or name a column that all arms share with --source-column."
+_NOT_GOLD = "Make them the same or, if the column holds no gold answers, keep it as a field with --fields NAME=COLUMN."
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ class Imported:
         if known.source != item.source:
             anew = " Import all arms under another --dataset-id." if item.item_id in self.stored else ""
             row.refuse(f"the item {item.item_id!r} has another source than in {known.where}. {remedy}{anew}")
-        self.items[item.item_id] = known if known == item else self._merge(known, item)
+        self.items[item.item_id] = known if known == item else self._merge(row, known, item)
         return item.item_id
 
     def _shorten(self, item: Item, short: str) -> Item:
@@ -126,14 +127,22 @@ class Imported:
         fields = {name: cell for name, cell in item.fields.items() if name != "messages"}
         return replace(item, item_id=stored.item_id, source=short, fields=fields | {"whole_source": item.source})
 
-    def _merge(self, known: Item, item: Item) -> Item:
+    def _merge(self, row: Row, known: Item, item: Item) -> Item:
         had, given = ({key: getattr(one, key) for key in _ITEM_PARTS} | dict(one.fields) for one in (known, item))
+        is_stored = item.item_id not in self.items  # or else an earlier row of this import gave it
         for key, value in given.items():
-            if value and had.get(key) and had[key] != value and key != "messages":
+            differs = value and had.get(key) != value and key != "messages"
+            if had.get(key) in (None, "", ()) or (differs and is_stored and self.options.replace):
+                had[key] = value
+            elif differs and (key == "references" or (key == "criteria" and is_stored)):
+                # Either version may be the corrected one, and the other would have right answers judged wrong.
+                if set(getattr(known, key)) != set(getattr(item, key)):
+                    remedy = "Give --replace to take this one, or correct it." if is_stored else _NOT_GOLD
+                    row.refuse(f"the item {item.item_id!r} has other `{key}` than in {known.where}. {remedy}")
+            elif differs:
                 self.note(f"`{key}` differs from what the item has already, which stays", item.item_id)
-        parts: Document = {key: had[key] or given[key] for key in _ITEM_PARTS}
-        added = {name: cell for name, cell in item.fields.items() if known.fields.get(name) in (None, "")}
-        return replace(known, **parts, fields={**known.fields, **added})
+        parts = {key: had.pop(key) for key in _ITEM_PARTS}
+        return replace(known, **parts, fields=had)
 
     def add_output(
         self,
