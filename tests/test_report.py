@@ -137,7 +137,7 @@ def test_slices_items_exports_and_small_screens(graded, page):
         page.get_by_label("Rank by").select_option(f"{kind}:{name}")
         for found in summary["slices"][kind][name].values():
             assert f"{found['ci'][0]:.3f} to {found['ci'][1]:.3f}" in page.inner_text("#figure")
-        assert "one of 6 slices" in page.inner_text("#slice-note")
+        assert "cut into 6 slices" in page.inner_text("#slice-note")
     page.get_by_label("Order").select_option("worst")
     page.get_by_label("Only systems named").press_sequentially("IMG, =1")
     page.reload()
@@ -192,7 +192,7 @@ def test_every_prompt_and_reply_is_what_the_server_received_and_sent(empty, serv
     empty.scorer("checklist", "checklist", task={"criteria": ["It is right."]} | shows)
     server.judge = give_reasons
     read_all = """() => data.items.flatMap((item) => listCalls(item).filter((call) => call.reply).map((call) => {
-        const view = make("div", {}, ...showCall({ item: item.id, n: call.number }).filter(Boolean));
+        const view = make("div", showCall({ item: item.id, n: call.number }));
         return ["system-message", "user-message", "reply"].map((id) => view.querySelector(`#${id}`).textContent);
     }))"""
     for mode in ("grade", "pick", "pairwise", "checklist"):

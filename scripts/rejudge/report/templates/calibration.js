@@ -2,21 +2,16 @@ const PAGE = 20;
 const LONG = 700; // characters; a longer text is folded
 let listed = [];
 
-function showPart([label, number]) {
-  const text = data.texts[number];
-  if (text.length <= LONG) return make("div", { className: "part" }, make("h4", {}, label), showText(text));
-  const start = make("summary", {}, make("h4", {}, label), make("span", { className: "quiet" }, ` ${text.slice(0, 160)}…`));
-  return make("details", { className: "part" }, start, showText(text));
-}
+const showPart = ([label, number]) => showLabelled(label, data.texts[number], LONG);
 
 // A row for each rater and judge; a column for each criterion or, in a choice, for each output.
 function showScores(one) {
   const isChoice = one.names.length > 1;
   const heads = isChoice ? one.names.map((name) => [name, ""]) : one.criteria.map(([name, text]) => [name, data.texts[text]]);
   const row = (name, values, className, words) => {
-    const cells = heads.map((_, place) => make("td", {}, String((isChoice ? values[place][0] : values[0][place]) ?? "-")));
-    const said = make("td", { className: "said" }, ...words.map(showText));
-    return make("tr", { className }, make("th", { scope: "row" }, name), ...cells, said);
+    const cells = heads.map((_, place) => make("td", String((isChoice ? values[place][0] : values[0][place]) ?? "-")));
+    const said = make("td.said", words.map(showText));
+    return make("tr", { className }, make("th", { scope: "row" }, name), cells, said);
   };
   const remarksOf = (rater) => one.remarks.filter(([by]) => by === rater).map(([, remark]) => remark);
   const raters = new Map(Object.entries(one.people));
@@ -25,21 +20,19 @@ function showScores(one) {
   const judges = one.answers.flatMap((answer, place) =>
     answer ? [row(data.judges[place], answer.values, answer.gap ? "differs" : "", answer.reasons.map((n) => data.texts[n]))] : [],
   );
-  const head = make("tr", {}, make("td", {}), ...heads.map(([name, title]) => make("th", { title }, name)), make("td", {}));
-  const table = make("table", {}, make("thead", {}, head), make("tbody", {}, ...people, ...judges));
+  const head = make("tr", make("td"), heads.map(([name, title]) => make("th", { title }, name)), make("td"));
+  const table = make("table", make("thead", head), make("tbody", people, judges));
   const numbered = isChoice ? [] : heads.filter(([name]) => /^\d+$/.test(name));
-  const key = numbered.map(([name, text]) => make("p", { className: "quiet" }, `${name}. ${text}`));
-  return [...key, make("div", { className: "scroll", tabIndex: 0 }, table)];
+  const key = numbered.map(([name, text]) => make("p.quiet", `${name}. ${text}`));
+  return [key, make("div.scroll", { tabIndex: 0 }, table)];
 }
 
 function showCase(one) {
   const [shared, ...own] = one.parts;
-  const title = make("h3", {}, `${one.item}: ${one.names.join(", ")} `);
-  if (one.doubt) title.append(make("span", { className: "flag" }, "All judges agree against the label: it may be wrong"));
-  const name = (place) => (own.length > 1 ? [make("strong", {}, one.names[place])] : []);
-  const outputs = own.map((parts, place) => make("div", { className: "output" }, ...name(place), ...parts.map(showPart)));
-  const texts = [...shared.map(showPart), make("div", { className: "grid" }, ...outputs)];
-  return make("article", { className: "card" }, title, ...texts, ...showScores(one));
+  const doubt = one.doubt && make("span.flag", "All judges agree against the label: it may be wrong");
+  const title = make("h3", `${one.item}: ${one.names.join(", ")} `, doubt);
+  const outputs = own.map((parts, n) => make("div.output", own.length > 1 && make("strong", one.names[n]), parts.map(showPart)));
+  return make("article.card", title, shared.map(showPart), make("div.grid", outputs), showScores(one));
 }
 
 function showMore() {
@@ -60,9 +53,9 @@ function update() {
     show === "" ? gapOf(one) > 0
     : show === "doubt" ? one.doubt
     : show === "all" || answersOf(one).some((answer) => answer.tags.includes(show));
-  const ranked = data.cases.filter((one) => isShown(one) && isFound(one)).map((one) => [gapOf(one), one]);
-  listed = ranked.sort(([a], [b]) => b - a).map(([, one]) => one);
-  find("count").textContent = `${listed.length.toLocaleString("en")} of ${data.cases.length.toLocaleString("en")} cases`;
+  const found = data.cases.filter((one) => isShown(one) && isFound(one));
+  listed = sortBy(found, (one) => -gapOf(one));
+  find("count").textContent = `${formatCount(listed.length)} of ${countOf(data.cases.length, "case")}`;
   find("list").replaceChildren();
   showMore();
 }

@@ -4,8 +4,8 @@ function makeChoice(id, label, pressed, act) {
 }
 
 const showPart = ([label, number]) => [
-  make("h3", {}, label),
-  ...data.texts[number].flatMap(([heading, text]) => [...(heading ? [make("p", { className: "turn" }, heading)] : []), showText(text)]),
+  make("h3", label),
+  data.texts[number].map(([heading, text]) => [heading && make("p.speaker", heading), showText(text)]),
 ];
 
 // A part that the last screen had too stays where the rater has scrolled it to.
@@ -14,7 +14,7 @@ function showShared({ shared }) {
   while (children.length > shared.length) children[shared.length].remove();
   shared.forEach((part, n) => {
     if (children[n]?.dataset.part === String(part)) return;
-    const shown = make("div", { tabIndex: 0 }, ...showPart(part));
+    const shown = make("div", { tabIndex: 0 }, showPart(part));
     shown.dataset.part = part;
     if (children[n]) children[n].replaceWith(shown);
     else find("source").append(shown);
@@ -23,8 +23,8 @@ function showShared({ shared }) {
 
 function showOutputs({ tokens, outputs }) {
   return outputs.map((parts, n) => {
-    const choice = together ? [makeChoice(`best-${n + 1}`, `Output ${n + 1} is best`, isBest(tokens[n]), () => pick(n))] : [];
-    return make("div", { className: "card" }, ...parts.flatMap(showPart), ...choice);
+    const choice = together && makeChoice(`best-${n + 1}`, `Output ${n + 1} is best`, isBest(tokens[n]), () => pick(n));
+    return make("div.card", parts.map(showPart), choice);
   });
 }
 
@@ -39,7 +39,7 @@ function showQuestion(screen) {
   find("questions").replaceChildren(...tabs);
   find("questions").hidden = tabs.length < 2;
   tabs[question].scrollIntoView({ block: "nearest", inline: "nearest" });
-  find("question").replaceChildren(make("strong", {}, title), " ", text);
+  find("question").replaceChildren(make("strong", title), " ", text);
   const choices = together
     ? [...screen.tokens.map((token, n) => makeChoice(`rate-0-${n + 1}`, n + 1, isBest(token), () => pick(n))), makeChoice("tie", "Several are equally best", tying, toggleTie)]
     : options.map(([value, label]) => makeChoice(`rate-${question}-${value}`, label, cells[name] === value, () => rate(value)));

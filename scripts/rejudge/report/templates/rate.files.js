@@ -68,9 +68,7 @@ function adoptUnnamed() {
   for (const key of found) localStorage.removeItem(key);
 }
 
-// A spreadsheet would run a cell that starts like a formula. The reader takes the apostrophe off again.
-const FORMULA = /^\s*[=+\-@]|^[\t\r]/;
-const guard = (text) => (FORMULA.test(text) ? `'${text}` : text);
+// The reverse of `guardFormula`.
 const unguard = (text) => (text[0] === "'" && FORMULA.test(text.slice(1)) ? text.slice(1) : text);
 
 // The file holds all of the rater's work, on this page or not, under a name that no earlier download has.
@@ -81,13 +79,12 @@ function download() {
   const tokens = new Set([...pageTokens, ...records.keys()]);
   const rows = [...tokens].map((token) => {
     const { cells, skipped, remark, time } = read(token);
-    return [token, ...columns.map((name) => cells[name] ?? ""), skipped ? "1" : "", guard(remark), guard(rater), time];
+    return [token, ...columns.map((name) => cells[name] ?? ""), skipped ? "1" : "", guardFormula(remark), guardFormula(rater), time];
   });
-  const quote = (cell) => (/[",;\t|\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
-  const lines = [["token", ...columns.map(guard), ...OWN_COLUMNS], ...rows].map((row) => `${row.map(quote).join(",")}\n`);
+  const head = ["token", ...columns.map(guardFormula), ...OWN_COLUMNS];
   const name = rater.replace(/[^\p{L}\p{M}\p{N}_-]+/gu, "-").replace(/^-+/, "") || "rater";
   const stamp = new Date().toISOString().replace(/[-:.]/g, "");
-  make("a", { href: URL.createObjectURL(new Blob(["\ufeff", ...lines], { type: "text/csv" })), download: `${name}-${stamp}.csv` }).click();
+  saveFile(`${name}-${stamp}.csv`, joinCsv([head, ...rows]), "text/csv");
 }
 
 function parseTable(text) {

@@ -1,56 +1,45 @@
 // Tables as CSV, Markdown and LaTeX. Each says what status the scores have, and users' text stays text in each.
 const isNumber = (cell) => /^[-+]?\d[\d,]*(\.\d+)?%?$/.test(cell);
-const flatten = (cell) => cell.replace(/\s+/g, " ").trim();
+const isNumeric = (rows, column) => rows.slice(1).every((row) => /^([-+]?\d|-?$)/.test(row[column]));
 
-function writeCsv(rows) {
-  const quote = (cell) =>
-    `"${(/^\s*[=+\-@]/.test(cell) && !isNumber(cell) ? `'${cell}` : cell).replaceAll('"', '""')}"`;
-  const split = rows[0].indexOf("95% interval"); // a spreadsheet wants the ends apart
-  const widen = (row, n) =>
-    split < 0
-      ? row
-      : row.toSpliced(split, 1, ...(n ? [...row[split].split(" to "), ""].slice(0, 2) : ["95% low", "95% high"]));
-  const lines = rows.map((row, n) =>
-    [...widen(row, n), n ? statusWords : "Status"].map((cell) => quote(cell === "-" ? "" : cell)).join(","),
-  );
-  return `\ufeff${lines.join("\r\n")}\r\n`; // without the mark, Excel takes UTF-8 for another encoding
+function writeCsv([head, ...body]) {
+  const split = head.indexOf("95% interval"); // a spreadsheet wants the ends apart
+  const widen = (row, [low = "", high = ""]) => (split < 0 ? row : row.toSpliced(split, 1, low, high));
+  const rows = body.map((row) => [...widen(row, row[split]?.split(" to ") ?? []), statusWords]);
+  const guard = (cell) => (cell === "-" ? "" : isNumber(cell) ? cell : guardFormula(cell));
+  return joinCsv([[...widen(head, ["95% low", "95% high"]), "Status"], ...rows].map((row) => row.map(guard)));
 }
 
 function writeMarkdown(rows, caption) {
   const escape = (cell) => flatten(cell).replace(/[\\`*_[\]<>|~$&!#@:]/g, "\\$&");
   const line = (cells) => `| ${cells.join(" | ")} |`;
   const [head, ...body] = rows.map((row) => line(row.map(escape)));
-  return [
-    escape(caption),
-    "",
-    head,
-    line(rows[0].map((_, n) => (isNumeric(rows, n) ? "--:" : ":--"))),
-    ...body,
-    "",
-  ].join("\n");
+  const sides = line(rows[0].map((_, n) => (isNumeric(rows, n) ? "--:" : ":--")));
+  return [escape(caption), "", head, sides, ...body, ""].join("\n");
 }
 
+const LATEX_NAMES = {
+  "\\": "backslash",
+  "~": "asciitilde",
+  "^": "asciicircum",
+  "<": "less",
+  ">": "greater",
+  "|": "bar",
+};
+
 function writeLatex(rows, caption) {
-  const named = {
-    "\\": "textbackslash",
-    "~": "textasciitilde",
-    "^": "textasciicircum",
-    "<": "textless",
-    ">": "textgreater",
-    "|": "textbar",
-  };
-  const escapeOne = (sign) => (named[sign] ? `\\${named[sign]}{}` : "[]*".includes(sign) ? `{${sign}}` : `\\${sign}`);
+  // After the \\ that ends a row, a bracket or a star would be read as its argument.
+  const escapeSign = (sign) =>
+    LATEX_NAMES[sign] ? `\\text${LATEX_NAMES[sign]}{}` : "[]*".includes(sign) ? `{${sign}}` : `\\${sign}`;
   const escape = (cell) =>
     flatten(cell)
-      .replace(/[\\~^<>|&%$#_{}[\]*]/g, escapeOne)
+      .replace(/[\\~^<>|&%$#_{}[\]*]/g, escapeSign)
       .replaceAll("–", "--");
   const [head, ...body] = rows.map((row) => `${row.map(escape).join(" & ")} \\\\`);
   const columns = rows[0].map((_, n) => (isNumeric(rows, n) ? "r" : "l")).join("");
   const table = [`\\begin{tabular}{${columns}}`, "\\hline", head, "\\hline", ...body, "\\hline", "\\end{tabular}"];
   return ["\\begin{table}", "\\centering", `\\caption{${escape(caption)}}`, ...table, "\\end{table}", ""].join("\n");
 }
-
-const isNumeric = (rows, column) => rows.slice(1).every((row) => /^([-+]?\d|-?$)/.test(row[column]));
 
 function readTable(table) {
   const read = (cell) => {
@@ -62,35 +51,23 @@ function readTable(table) {
   return rows.map((row) => [...row.cells].filter((cell) => !cell.matches(".wide")).map(read));
 }
 
-function makeDownload(text, name, extension, write) {
-  const button = make("button", { ariaLabel: `Download as ${text}` }, text);
-  button.addEventListener("click", () => {
-    const href = URL.createObjectURL(
-      new Blob([write()], { type: extension === "svg" ? "image/svg+xml" : "text/plain" }),
-    );
-    make("a", {
-      href,
-      download: `${`${data.scorer}-${name()}`
-        .toLowerCase()
-        .replace(/[^\w]+/g, "-")
-        .slice(0, 80)}.${extension}`,
-    }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  });
-  return button;
-}
-
+// `region` holds a table. Its label is read at the click, since the ranking's changes with the slice.
 function makeExports(region) {
-  const name = () => region.ariaLabel;
-  const formats = [
-    ["CSV", "csv", writeCsv],
-    ["Markdown", "md", writeMarkdown],
-    ["LaTeX", "tex", writeLatex],
-  ];
-  const buttons = formats.map(([text, extension, write]) =>
-    makeDownload(text, name, extension, () =>
-      write(readTable(region.querySelector("table")), `${name()} (${data.scorer}, ${statusWords})`),
-    ),
+  const makeButton = (format, extension, write) => {
+    const onclick = () => {
+      const name = `${data.scorer}-${region.ariaLabel}`.toLowerCase().replace(/\W+/g, "-").slice(0, 80);
+      const caption = `${region.ariaLabel} (${data.scorer}, ${statusWords})`;
+      const type = extension === "svg" ? "image/svg+xml" : "text/plain";
+      saveFile(`${name}.${extension}`, write(readTable(region.querySelector("table")), caption), type);
+    };
+    return make("button.plain", { ariaLabel: `Download as ${format}`, onclick }, format);
+  };
+  return make(
+    "div.exports",
+    "Download",
+    makeButton("CSV", "csv", writeCsv),
+    makeButton("Markdown", "md", writeMarkdown),
+    makeButton("LaTeX", "tex", writeLatex),
+    region.closest("#figure") && makeButton("SVG", "svg", () => drawFigure(shownFigure)),
   );
-  return make("div", { className: "exports" }, "Download", ...buttons);
 }

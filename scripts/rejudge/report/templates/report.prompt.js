@@ -6,7 +6,7 @@ const findCode = (bytes) => [...sha256(bytes).slice(0, 8)].map((byte) => byte.to
 const writeAscii = (value) =>
   JSON.stringify(value).replace(/[\u007f-\uffff]/g, (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
-function seal(label, kind, text) {
+function putInTags(label, kind, text) {
   const tag = `${kind}-${findCode(encode(text))}`;
   return `${label}:\n<${tag}>${text}</${tag}>\n\n`;
 }
@@ -18,50 +18,37 @@ function buildPrompt(item, shown) {
   const hashed = outputs.flatMap((text, n) => (fieldLabels.length ? [text, writeAscii(fields[n])] : [text]));
   const code = findCode(Uint8Array.from(hashed.flatMap((text) => [...sha256(encode(text))])));
   const shared = listSharedFields(item, shown);
-  const sealField = (label, field) =>
+  const tagOwn = (label, text, n) =>
+    `${label}, for output ${n}:\n<field-${code} number="${n}">${text}</field-${code}>\n\n`;
+  const tagField = (label, field) =>
     shared.includes(field)
-      ? seal(label, "field", fields[0][field])
-      : fields
-          .map(
-            (own, n) =>
-              `${label}, for output ${n + 1}:\n<field-${code} number="${n + 1}">${own[field]}</field-${code}>\n\n`,
-          )
-          .join("");
+      ? putInTags(label, "field", fields[0][field])
+      : fields.map((own, n) => tagOwn(label, own[field], n + 1)).join("");
   const name = (n) => (isBlind ? "" : ` name=${writeAscii(arms[armOf(shown[n])]).replaceAll(">", "\\u003e")}`);
   const candidates = outputs.map(
     (text, n) => `<candidate-${code} number="${n + 1}"${name(n)}>${text}</candidate-${code}>`,
   );
-  return `${seal(sourceLabel, "source", item.source)}${fieldLabels.map(sealField).join("")}${outputLabel} (${shown.length}):\n${candidates.join("\n\n")}${item.ending}`;
+  const opening = putInTags(sourceLabel, "source", item.source) + fieldLabels.map(tagField).join("");
+  return `${opening}${outputLabel} (${shown.length}):\n${candidates.join("\n\n")}${item.ending}`;
 }
 
 function showCall(settings) {
   const item = itemsById.get(settings.item);
   const call = item && listCalls(item)[Number(settings.n)];
   if (!call || call.reply === null) return showMissing("This call is not in this file");
-  const block = (heading, id, text) => [
-    make("h2", {}, heading),
-    make("pre", { className: "text card", id, dir: "auto" }, text),
-  ];
+  const block = (heading, id, text) => [make("h2", heading), make("pre.text.card", { id, dir: "auto" }, text)];
   const order = call.shown.map((column, n) => `output ${n + 1} is ${nameColumn(column)}`).join("; ");
-  const control =
-    call.check === "main" ? "" : ` This call is a control (${CHECK_NAMES[call.check]}), and no score depends on it.`;
   return [
-    make(
-      "h1",
-      {},
-      "What ",
-      isolate(call.judge),
-      " was asked about ",
-      makeLink("item", { id: item.id }, isolate(item.id)),
-    ),
+    make("h1", "What ", isolate(call.judge), " was asked about ", makeLink("item", { id: item.id }, isolate(item.id))),
     note(
-      `The exact texts. In the prompt, ${order}.${data.prompt.isBlind ? " The judge was not told these names." : ""}${control}`,
+      `The exact texts. In the prompt, ${order}.`,
+      data.prompt.isBlind && " The judge was not told these names.",
+      call.check !== "main" && ` This call is a control (${CHECK_NAMES[call.check]}), and no score depends on it.`,
     ),
-    call.cause &&
-      make("p", { className: "card alert" }, `The reply could not be read (${call.cause}), so it gave no score.`),
-    ...block("The reply", "reply", call.reply),
-    ...(call.reasoning ? block("The judge's reasoning", "reasoning", call.reasoning) : []),
-    ...block("The prompt: system message", "system-message", data.prompt.instructions),
-    ...block("The prompt: user message", "user-message", buildPrompt(item, call.shown)),
+    call.cause && make("p.card.alert", `The reply could not be read (${call.cause}), so it gave no score.`),
+    block("The reply", "reply", call.reply),
+    call.reasoning && block("The judge's reasoning", "reasoning", call.reasoning),
+    block("The prompt: system message", "system-message", data.prompt.instructions),
+    block("The prompt: user message", "user-message", buildPrompt(item, call.shown)),
   ];
 }

@@ -8,24 +8,24 @@ const SLICE_KINDS = {
   criterion: "One criterion",
   tag: "Items with one tag",
 };
+const SLICES_ARE_MANY =
+  `The results are cut into ${countOf(data.slices?.length ?? 0, "slice")}, and each interval holds at 95% by itself. ` +
+  "Among many, some gaps appear by chance: take them as leads to follow, not as findings.";
 let shownFigure = data.decision?.figure; // what the SVG is drawn from
+
+function orderArms({ q = "", sort }, estimates) {
+  const words = flatten(q).toLowerCase().split(/ ?, ?/).filter(Boolean);
+  const isNamed = (arm) => !words.length || words.some((word) => arms[arm].toLowerCase().includes(word));
+  const kept = [...arms.keys()].filter(isNamed);
+  if (sort === "name") return kept.sort((one, other) => compareNames(arms[one], arms[other]));
+  return sortBy(kept, (arm) => (sort === "worst" ? estimates[arm][0] : negate(estimates[arm][0])));
+}
 
 function showRanking(settings, stay) {
   const slice = data.slices.find(({ key }) => key === settings.by);
   const { ticks, estimates } = slice ?? data.whole;
-  if (!stay) find("ranking-settings").replaceChildren(...listRankingSettings(settings));
-  const words = (settings.q ?? "")
-    .toLowerCase()
-    .split(",")
-    .map((word) => word.trim())
-    .filter(Boolean);
-  const kept = [...arms.keys()].filter(
-    (arm) => !words.length || words.some((word) => arms[arm].toLowerCase().includes(word)),
-  );
-  const order =
-    settings.sort === "name"
-      ? kept.sort((one, other) => compareNames(arms[one], arms[other]))
-      : sortBy(kept, (arm) => (settings.sort === "worst" ? estimates[arm][0] : negate(estimates[arm][0])));
+  if (!stay) find("ranking-settings").replaceChildren(...listShown(listRankingSettings(settings)));
+  const order = orderArms(settings, estimates);
   rankingTable.tBodies[0].replaceChildren(...order.map((arm) => (slice ? makeSliceRow(slice, arm) : wholeRows[arm])));
   const [rankHead, , axisHead, meanHead] = rankingTable.rows[0].cells;
   rankHead.textContent = slice ? "Overall rank" : "Rank";
@@ -33,38 +33,26 @@ function showRanking(settings, stay) {
   axisHead.replaceChildren(slice ? makeTicks(ticks) : wholeAxis);
   const title = slice ? `${SLICE_KINDS[slice.kind]}: ${slice.label}` : "Ranking";
   rankingTable.parentElement.ariaLabel = title;
-  const many = `This is one of ${countOf(data.slices.length, "slice")}, and each interval holds at 95% by itself. Among so many, some gaps appear by chance: take them as leads to follow, not as findings.`;
-  const filtered = `Showing ${order.length} of ${countOf(arms.length, "system")}.`;
+  const filtered = settings.q && ` Showing ${order.length} of ${countOf(arms.length, "system")}.`;
   find("slice-note").replaceChildren(
-    slice ? make("strong", {}, `${title}. `) : "",
-    slice ? `${many} ` : "",
-    words.length ? filtered : "",
+    ...listShown([slice && [make("strong", `${title}. `), SLICES_ARE_MANY], filtered]),
   );
-  shownFigure = {
-    title,
-    measure: meanHead.textContent,
-    ticks,
-    rows: order.map((arm) => [arms[arm], ...estimates[arm]]),
-  };
+  const rows = order.map((arm) => [arms[arm], ...estimates[arm]]);
+  shownFigure = { title, measure: meanHead.textContent, ticks, rows };
 }
 
 function listRankingSettings(settings) {
-  const groups = Object.entries(SLICE_KINDS)
-    .map(([kind, heading]) => [
-      heading,
-      data.slices.filter((slice) => slice.kind === kind).map(({ key, label }) => [key, label.slice(0, 100)]),
-    ])
-    .filter(([, options]) => options.length);
+  const groups = Object.entries(SLICE_KINDS).flatMap(([kind, label]) => {
+    const options = data.slices
+      .filter((one) => one.kind === kind)
+      .map((one) => new Option(one.label.slice(0, 100), one.key));
+    return options.length ? [make("optgroup", { label }, options)] : [];
+  });
+  const orders = { "": "Highest first", worst: "Lowest first", name: "By name" };
   return [
-    groups.length ? makeSetting("Rank by", "by", settings.by, [["", "Everything"], ...groups]) : "",
-    arms.length > 1
-      ? makeSetting("Order", "sort", settings.sort, [
-          ["", "Highest first"],
-          ["worst", "Lowest first"],
-          ["name", "By name"],
-        ])
-      : "",
-    arms.length > 1 ? makeSetting("Only systems named", "q", settings.q) : "",
+    groups.length > 0 && makeSetting("Rank by", settings, "by", new Option("Everything", ""), groups),
+    arms.length > 1 && makeSetting("Order", settings, "sort", makeOptions(orders)),
+    arms.length > 1 && makeSetting("Only systems named", settings, "q"),
   ];
 }
 
@@ -73,7 +61,7 @@ function makeSliceRow(slice, arm) {
   const [mean, ci, count] = slice.estimates[arm];
   const cells = [
     makePlot(slice.ticks, mean, ci),
-    make("strong", {}, formatNumber(mean)),
+    make("strong", formatNumber(mean)),
     formatInterval(ci),
     formatCount(count),
   ];
@@ -82,11 +70,7 @@ function makeSliceRow(slice, arm) {
   return row;
 }
 
-const makeTicks = (ticks) =>
-  make(
-    "div",
-    { className: "plot", ariaHidden: "true" },
-    ...ticks.map((tick) =>
-      make("span", { className: "tick", style: `left:${100 * findShare(ticks, tick)}%` }, String(tick)),
-    ),
-  );
+function makeTicks(ticks) {
+  const labels = ticks.map((tick) => make("span.tick", { style: `left:${placeOn(ticks, tick)}` }, tick));
+  return make("div.plot", { ariaHidden: "true" }, labels);
+}

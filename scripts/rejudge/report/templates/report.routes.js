@@ -1,5 +1,7 @@
 // The address names a view and all its settings, so every view has a link and Back works.
 const pageTitle = document.title;
+// These are drawn by the script. Any other view is a section of the page as it was written.
+const VIEWS = new Map(Object.entries({ compare: showComparison, items: showItems, item: showItem, call: showCall }));
 let shownView = null;
 
 function readAddress() {
@@ -15,12 +17,7 @@ function changeAddress(changes) {
 // With `stay`, only a setting has changed, and the reader's place and focus are kept.
 function route(stay = false) {
   const [view, settings] = readAddress();
-  const show = new Map([
-    ["compare", showComparison],
-    ["items", showItems],
-    ["item", showItem],
-    ["call", showCall],
-  ]).get(view);
+  const show = VIEWS.get(view);
   find("overview").hidden = Boolean(show);
   find("view").hidden = !show;
   if (show) fillView(show(settings), stay);
@@ -44,7 +41,7 @@ function route(stay = false) {
 function fillView(children, stay) {
   const view = find("view");
   const about = Object.assign(find("about").cloneNode(true), { id: "" });
-  const all = [about, ...children.filter(Boolean)];
+  const all = listShown([about, children]);
   const place = all.findIndex((child) => child.matches(".settings"));
   const kept = stay && place >= 0 && view.querySelector(".settings");
   if (!kept) return view.replaceChildren(...all);
@@ -67,19 +64,20 @@ function changeSetting({ target }) {
 
 const rememberPlace = () => history.replaceState({ scrolled: scrollY }, "");
 
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+
 // The head-to-head table is one stop for Tab, and the arrow keys move within it.
 function steerByArrows(table) {
   const links = [...table.querySelectorAll("td a")];
   links.forEach((link, n) => (link.tabIndex = n ? -1 : 0));
   table.addEventListener("keydown", (event) => {
-    const [down, right] =
-      { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key] ?? [];
+    const [down, right] = ARROWS[event.key] ?? [];
     const cell = event.target.closest("td");
     if (down === undefined || !cell || event.altKey) return;
     event.preventDefault();
     for (let step = 1; step < table.rows.length; step++) {
-      const next =
-        table.rows[cell.parentElement.rowIndex + step * down]?.cells[cell.cellIndex + step * right]?.querySelector("a");
+      const row = table.rows[cell.parentElement.rowIndex + step * down];
+      const next = row?.cells[cell.cellIndex + step * right]?.querySelector("a");
       if (next) return next.focus();
     }
   });
@@ -102,7 +100,6 @@ function openForPrint() {
 addEventListener("DOMContentLoaded", () => {
   history.scrollRestoration = "manual";
   for (const region of find("overview").querySelectorAll(".scroll")) region.after(makeExports(region));
-  addFigureExport();
   find("regressions")?.append(...showRegressions());
   document.querySelectorAll(".heat").forEach(steerByArrows);
   find("copy").addEventListener("click", copyMethods);

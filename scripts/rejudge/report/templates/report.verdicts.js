@@ -24,39 +24,24 @@ function readSeat(item, call, column) {
   const criteria = [...data.criteria, ...item.criteria];
   return criteria.map(([name, text, weight], n) => {
     const place = call.shown.indexOf(column) * criteria.length + n;
-    const reason = call.reasons?.[place] ?? null;
-    return {
-      name,
-      text,
-      weight,
-      value: call.values[place],
-      reason: Array.isArray(reason) ? JSON.parse(call.reply.slice(...reason)) : reason,
-    };
+    const given = call.reasons?.[place];
+    const reason = Array.isArray(given) ? JSON.parse(call.reply.slice(...given)) : given;
+    return { name, text, weight, value: call.values[place], reason };
   });
 }
 
 function describeValues(item, call, column) {
-  if (call.cause) return [make("p", { className: "bad" }, `No score: the reply could not be read (${call.cause}).`)];
+  if (call.cause) return make("p.bad", `No score: the reply could not be read (${call.cause}).`);
   const entries = readSeat(item, call, column);
-  if (data.valuesAre === "criteria") return entries.flatMap(describeCriterion);
+  if (data.valuesAre === "criteria") return entries.map(describeCriterion);
   const reasons = [...new Set(entries.map(({ reason }) => reason))].filter(Boolean).map(showText);
   const scores = entries.map(({ name, value }) => `${name}\u00a0${value}`).join(" · ");
-  return [
-    make("p", {}, isChoice ? describeOutcome(call, column, entries[0].value) : scores),
-    ...reasons,
-  ];
+  return [make("p", isChoice ? describeOutcome(call, column, entries[0].value) : scores), reasons];
 }
 
 function describeCriterion({ text, weight, value, reason }) {
-  const mark = make(
-    "strong",
-    { className: value === Number(weight > 0) ? "good" : "bad" },
-    value ? "Met: " : "Not met: ",
-  );
-  return [
-    make("p", {}, mark, isolate(text), weight === 1 ? "" : ` (weight ${weight})`),
-    reason ? showText(reason) : "",
-  ];
+  const mark = make(value === Number(weight > 0) ? "strong.good" : "strong.bad", value ? "Met: " : "Not met: ");
+  return [make("p", mark, isolate(text), weight !== 1 && ` (weight ${weight})`), reason && showText(reason)];
 }
 
 function describeOutcome(call, column, value) {
@@ -66,18 +51,9 @@ function describeOutcome(call, column, value) {
 }
 
 function showVerdict(item, call, column) {
-  const seat =
-    call.shown.length > 1
-      ? make("span", { className: "quiet" }, `saw it as output ${call.shown.indexOf(column) + 1}`)
-      : "";
-  const asked =
-    call.reply === null ? [] : [seat, makeLink("call", { item: item.id, n: call.number }, "Prompt and reply")];
-  return make(
-    "div",
-    { className: "verdict" },
-    make("p", {}, make("strong", {}, call.judge), ...asked),
-    ...describeValues(item, call, column),
-  );
+  const seat = call.shown.length > 1 && make("span.quiet", `saw it as output ${call.shown.indexOf(column) + 1}`);
+  const asked = call.reply !== null && [seat, makeLink("call", { item: item.id, n: call.number }, "Prompt and reply")];
+  return make("div.verdict", make("p", make("strong", call.judge), asked), describeValues(item, call, column));
 }
 
 // The places in `task.shows` of the fields that are the same for all these outputs.
@@ -87,56 +63,48 @@ const listSharedFields = (item, columns) =>
   );
 
 const showField = (item, column, field, most) =>
-  showPart(data.prompt.fieldLabels[field], item.texts[item.fields[column][field]], most);
+  showLabelled(data.prompt.fieldLabels[field], item.texts[item.fields[column][field]], most);
 
 // The source beside the outputs of some arms: a column for each of two, or one column for any other number.
 function showBeside(item, shownArms, most) {
   const columns = shownArms.flatMap((arm) => listColumns(item, arm));
   const shared = listSharedFields(item, columns);
-  const fields = shared.flatMap((field) => showField(item, columns[0], field, most));
-  const source = make(
-    "div",
-    { className: "shared" },
-    ...showPart(data.prompt.sourceLabel, item.source, most),
-    ...fields,
-  );
-  const isPair = shownArms.length === 2;
-  const outputs = shownArms.map((arm, n) => showArm(item, arm, isPair ? shownArms[1 - n] : -1, shared, most));
-  const sides = (isPair ? outputs : [outputs.flat()]).map((shown) => make("div", {}, ...shown));
-  return make("div", { className: isPair ? "beside" : "beside two" }, source, ...sides);
+  const fields = shared.map((field) => showField(item, columns[0], field, most));
+  const source = make("div.shared", showLabelled(data.prompt.sourceLabel, item.source, most), fields);
+  const show = (arm, rival) => showArm(item, arm, rival, shared, most);
+  const [one, other] = shownArms;
+  if (shownArms.length === 2)
+    return make("div.beside", source, make("div", show(one, other)), make("div", show(other, one)));
+  const outputs = shownArms.map((arm) => show(arm, -1));
+  return make("div.beside.two", source, make("div", outputs));
 }
 
 function showArm(item, arm, rival, shared, most) {
   const MOST_UNFOLDED = 6;
-  const flags = (new Map(item.flags).get(arms[arm]) ?? []).map((flag) =>
-    make("span", { className: "flag" }, flagLabels.get(flag) ?? flag),
-  );
-  return listColumns(item, arm).map((column, n, tries) => {
-    const score = make(
-      "span",
-      { className: "score" },
-      item.scores[arm] === null
-        ? "no score"
-        : `${tries.length > 1 ? "all tries:" : measure} ${item.scores[arm].toFixed(2)}`,
-    );
-    const own = [...data.prompt.fieldLabels.keys()].filter((field) => !shared.includes(field));
-    const text = item.texts[item.outputs[column]];
-    const texts = own.length
-      ? [
-          ...own.flatMap((field) => showField(item, column, field, most)),
-          ...showPart(data.prompt.outputLabel, text, most),
-        ]
-      : [showLong(text, most)];
+  const flags = new Map(item.flags).get(arms[arm])?.map((flag) => make("span.flag", flagLabels.get(flag) ?? flag));
+  const ownFields = [...data.prompt.fieldLabels.keys()].filter((field) => !shared.includes(field));
+  const tries = listColumns(item, arm);
+  const score =
+    item.scores[arm] === null
+      ? "no score"
+      : `${tries.length > 1 ? "all tries:" : measure} ${item.scores[arm].toFixed(2)}`;
+  return tries.map((column, n) => {
     const calls = listVerdicts(item, column, rival);
     const listAll = () => calls.map((call) => showVerdict(item, call, column));
-    const verdicts = calls.length > MOST_UNFOLDED ? [unfold(countOf(calls.length, "verdict"), listAll)] : listAll();
-    const heading = make("h4", {}, isolate(nameColumn(column)), ...(n ? [] : [...flags, score]));
-    return make("div", { className: "output" }, heading, ...texts, ...verdicts, noteGap(item, arm, rival, calls));
+    return make(
+      "div.output",
+      make("h4", isolate(nameColumn(column)), n === 0 && [flags, make("span.score", score)]),
+      ownFields.map((field) => showField(item, column, field, most)),
+      ownFields.length > 0 && make("p.label", data.prompt.outputLabel),
+      showLong(item.texts[item.outputs[column]], most),
+      calls.length > MOST_UNFOLDED ? unfold(countOf(calls.length, "verdict"), listAll) : listAll(),
+      noteGap(item, arm, rival, calls),
+    );
   });
 }
 
 function noteGap(item, arm, rival, calls) {
   if (!calls.length) return note(`It did not meet ${rival < 0 ? "any other system" : arms[rival]} on this item.`);
-  if (item.scores[arm] !== null) return "";
+  if (item.scores[arm] !== null) return null;
   return note("These verdicts do not count, because a reply that belongs with them could not be read.");
 }

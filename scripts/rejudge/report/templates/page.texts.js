@@ -1,8 +1,10 @@
 // Users' text, kept as text. Transcripts are shown as turns and fenced code in a fixed font; nothing else is parsed.
 const TRANSCRIPT =
   /^Transcript\. Each part starts at a line in brackets that ends in #([0-9a-f]{6}); no other line starts one\./;
+const FENCED_CODE = /(^ {0,3}```[^\n]*\n[\s\S]*?(?:^ {0,3}```[ \t]*$\n?|(?![\s\S])))/m;
 
-// [heading, text] for each part, as `split_transcript` gives them; null for any other text.
+// [heading, text] for each part; null for any other text. A test holds this to `split_transcript`. Split in Python,
+// each transcript would stand in a report twice, since the prompt needs it whole.
 function splitTranscript(text) {
   const code = text.match(TRANSCRIPT)?.[1];
   if (!code) return null;
@@ -10,20 +12,19 @@ function splitTranscript(text) {
   return pieces.flatMap((heading, n) => (n % 2 ? [[heading, pieces[n + 1].replace(/^\n/, "")]] : []));
 }
 
+const showText = (text) => make(text ? "p.text" : "p.text.quiet", { dir: "auto" }, text || "(empty)");
+
 function showParagraphs(text) {
-  const pieces = text.split(/(^ {0,3}```[^\n]*\n[\s\S]*?(?:^ {0,3}```[ \t]*$\n?|(?![\s\S])))/m);
-  const shown = pieces.map(
-    (piece, n) => piece.trim() && (n % 2 ? make("pre", { className: "text" }, piece) : showText(piece)),
-  );
-  return text.trim() ? shown.filter(Boolean) : [showText("")];
+  if (!text.trim()) return showText("");
+  return text.split(FENCED_CODE).map((piece, n) => piece.trim() && (n % 2 ? make("pre.text", piece) : showText(piece)));
 }
 
 // `before` and `after` stand around a button, which puts all that `listAll` gives in their place.
 function abridge(before, label, after, listAll) {
-  const button = make("button", { className: "plain" }, label);
-  const shown = make("div", { tabIndex: -1 }, ...before, button, ...after);
+  const button = make("button.plain", label);
+  const shown = make("div", { tabIndex: -1 }, before, button, after);
   button.addEventListener("click", () => {
-    shown.replaceChildren(...listAll());
+    shown.replaceChildren(make("div", listAll()));
     shown.focus({ preventScroll: true });
   });
   return shown;
@@ -31,7 +32,7 @@ function abridge(before, label, after, listAll) {
 
 // Laying out a very long text takes seconds, and buries what stands after it.
 function showPlain(text, most) {
-  if (text.length <= 1.25 * most) return make("div", {}, ...showParagraphs(text));
+  if (text.length <= 1.25 * most) return make("div", showParagraphs(text));
   const start = showParagraphs(`${text.slice(0, most).toWellFormed()} […]`);
   return abridge(start, `Show all ${countOf(text.length, "character")}`, [], () => showParagraphs(text));
 }
@@ -39,12 +40,12 @@ function showPlain(text, most) {
 // An agent's instructions are long and the same everywhere, and how it ended matters most.
 function showTranscript(turns, most) {
   const showTurn = ([heading, said]) => {
-    const role = [/system|developer/, /tool/, /assistant/].findIndex((pattern) => pattern.test(heading));
-    const className = `turn ${["system", "tool", "assistant"][role] ?? ""}`;
-    return make("div", { className }, make("p", { className: "label" }, heading), showPlain(said, role ? 500 : 120));
+    const role = ["system", "developer", "tool", "assistant"].find((word) => heading.includes(word)) ?? "user";
+    const isInstruction = role === "system" || role === "developer";
+    return make(`div.turn.${role}`, make("p.label", heading), showPlain(said, isInstruction ? 120 : 500));
   };
   const last = Math.ceil(most / 500);
-  if (turns.length <= last + 3) return make("div", {}, ...turns.map(showTurn));
+  if (turns.length <= last + 3) return make("div", turns.map(showTurn));
   const label = `Show the ${countOf(turns.length - last - 2, "part")} in between`;
   return abridge(turns.slice(0, 2).map(showTurn), label, turns.slice(-last).map(showTurn), () => turns.map(showTurn));
 }
@@ -55,9 +56,4 @@ function showLong(text, most) {
   return turns ? showTranscript(turns, most) : showPlain(text, most);
 }
 
-const showPart = (label, text, most) => [make("p", { className: "label" }, label), showLong(text, most)];
-
-function excerpt(text) {
-  const said = flatten((splitTranscript(text)?.at(-1)?.[1] ?? text).slice(0, 400));
-  return said.length > 110 ? `${said.slice(0, 110).toWellFormed()}…` : said;
-}
+const showLabelled = (label, text, most) => [make("p.label", label), showLong(text, most)];
