@@ -81,7 +81,7 @@ def test_a_pairwise_judge_is_probed_on_the_few_items_that_show_its_noise(study, 
     twice = {asked for asked, count in Counter((c.model, c.user) for c in server.take()).items() if count == 2}
     study.arm("c")
     study.configure(lab={"base_url": server.url.replace("127.0.0.1", "localhost") + "/v1"})
-    server.judge = lambda call: {"better": 3 - truthful(call)["better"]}
+    server.judge = lambda call: {"better": {1: 2, 2: 1, "tie": 1}[truthful(call)["better"]]}
     study.build(code=1).expect(1, "`luna` has changed")
     assert len(twice & {(call.model, call.user) for call in server.calls}) == 10
 
