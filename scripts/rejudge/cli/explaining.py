@@ -8,7 +8,7 @@ from rejudge.cli.launching import describe_buying, launch, list_settings
 from rejudge.display import format_table, say, say_json, tell
 from rejudge.errors import InputError, name_some
 from rejudge.explain.asking import Explainer
-from rejudge.explain.cases import find_default_bar, list_cases
+from rejudge.explain.cases import find_default_bar, list_low_outputs
 from rejudge.explain.explanation import Explanation, Subject, write_explanation
 from rejudge.inputs.config import load_config
 from rejudge.inputs.project import Project
@@ -42,13 +42,13 @@ def explain(arguments: Namespace) -> int:
     build = _open_judged(arguments.scorer)
     judgements = Judgements.load(build.results / "judgements.parquet")
     subject, judge = _choose_subject(arguments, build.scorer, judgements), _choose_judge(build.scorer, arguments.judge)
-    cases = list_cases(build.plan, judgements, subject)
-    if not cases.low:
-        tell(f"None of the {cases.outputs:,} outputs of {subject.arm} {subject.describe()}. Nothing is explained.")
+    low = list_low_outputs(build.plan, judgements, subject)
+    if not low.outputs:
+        tell(f"None of the {low.total:,} outputs of {subject.arm} {subject.describe()}. Nothing is explained.")
         if arguments.json:
-            say_json(_describe(build, Explanation(subject, judge.model, cases.hash(), cases.outputs, (), ())))
+            say_json(_describe(build, Explanation(subject, judge.model, low.hash(), low.total, (), ())))
         return 0
-    explainer = Explainer(_PROJECT, load_config(_PROJECT, list_settings(arguments)), build.plan, judge, subject, cases)
+    explainer = Explainer(_PROJECT, load_config(_PROJECT, list_settings(arguments)), build.plan, judge, subject, low)
     if arguments.dry_run:
         say(explainer.preview())
         return 0

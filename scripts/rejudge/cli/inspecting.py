@@ -58,20 +58,7 @@ def inspect(arguments: Namespace) -> None:
     if arguments.json:
         say_json(found)
     elif arguments.csv:
-        columns = ("judge", "reply", "unparsed", "model", "verdict")
-        rows = [
-            (
-                call["check"],
-                " | ".join(call["order"]),
-                *(reply[key] for key in columns),
-                call["system"],
-                call["user"],
-                scores.status,
-            )
-            for call in found["calls"]
-            for reply in call["replies"]
-        ]
-        say_exactly(format_csv(("check", "order", *columns, "system", "user", "status"), rows))
+        say_exactly(_format_csv(found))
     else:
         say("\n".join(_format(found, scores.primary)))
 
@@ -99,6 +86,17 @@ def _list_calls(plan: Pass, store: Store, item: int) -> Iterator[Document]:
             order = [plan.judging_set.names[arm] for arm in block.arms]
             messages = {"system": prompt.question.instructions, "user": prompt.prefix + prompt.rest}
             yield {"check": block.check, "order": order, **messages, "replies": replies}
+
+
+def _format_csv(found: Document) -> str:
+    """A row for each reply."""
+    columns = ("check", "order", "judge", "reply", "unparsed", "model", "verdict", "system", "user", "status")
+    rows = (
+        call | reply | {"order": " | ".join(call["order"]), "status": found["status"]}
+        for call in found["calls"]
+        for reply in call["replies"]
+    )
+    return format_csv(columns, ([row[key] for key in columns] for row in rows))
 
 
 def _format(found: Document, primary: str) -> Iterator[str]:

@@ -20,7 +20,7 @@ from rejudge.score.derived import read_runs
 from rejudge.score.table import Scores
 from rejudge.workflow.origin import find_results
 
-_KINDS = ("tag", "judge", "dimension")
+_KINDS = ("tag", "judge", "dimension")  # of slice
 
 
 def describe_reading(command: ArgumentParser, narrows: bool = True) -> None:

@@ -1,17 +1,15 @@
 """Asking a model for an explanation. Each step is a small pass, and so is previewed, capped and stored like any."""
 
-import asyncio
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from rejudge.buy.ledger import Ledger
 from rejudge.buy.preview import format_previews, preview_pass
-from rejudge.buy.progress import Progress
-from rejudge.buy.purchase import Purchase
+from rejudge.buy.purchase import Purchaser
 from rejudge.display import tell
-from rejudge.errors import ProviderError, StoreError
-from rejudge.explain.cases import Case, Cases
+from rejudge.errors import ProviderError
+from rejudge.explain.cases import LowOutput, LowOutputs
 from rejudge.explain.explanation import Assignment, Explanation, Kind, Subject
 from rejudge.explain.questions import MOST_KINDS, Proposing, Sorting
 from rejudge.hashing import draw
@@ -41,11 +39,11 @@ class Explainer:
     judged: Pass  # whose reasons are explained
     judge: Judge  # the model that is asked
     subject: Subject
-    cases: Cases
+    low: LowOutputs
     invocation: str = field(default_factory=lambda: os.urandom(6).hex())  # one cap covers both steps
 
     def preview(self) -> str:
-        ledger, proposal = self._open_ledger(), self._plan_proposal()
+        ledger, proposal = Ledger(self.project.scratch, Store(self.project.verdicts)).replay(), self._plan_proposal()
         (request,) = _list_requests(proposal)
         answer = read_answer(ledger.store, request).answer if request.key in ledger.store else None
         sorting = self._plan_sorting([Kind(*kind) for kind in answer.reasons] if answer else _EXAMPLES)
@@ -64,20 +62,20 @@ class Explainer:
             )
         kinds = [Kind(*kind) for kind in proposed.answer.reasons]
         readings = self._ask("sort outputs", self._plan_sorting(kinds))
-        assignments = [_assign(case, reading) for case, reading in zip(self.cases.low, readings, strict=True)]
-        return Explanation(self.subject, self.judge.model, self.cases.hash(), self.cases.outputs, kinds, assignments)
+        assignments = [_assign(one, reading) for one, reading in zip(self.low.outputs, readings, strict=True)]
+        return Explanation(self.subject, self.judge.model, self.low.hash(), self.low.total, kinds, assignments)
 
     def _plan_proposal(self) -> Pass:
         seed, sample, room = self.judged.scorer.protocol.order_seed, [], _SAMPLED_CHARACTERS
-        drawn = sorted(self.cases.low, key=lambda case: draw(seed, "explain", case.item_id, case.sample or ""))
-        for reasons in list(dict.fromkeys(case.reasons for case in drawn))[:_SAMPLED_OUTPUTS]:
+        drawn = sorted(self.low.outputs, key=lambda one: draw(seed, "explain", one.item_id, one.sample or ""))
+        for reasons in list(dict.fromkeys(one.reasons for one in drawn))[:_SAMPLED_OUTPUTS]:
             if (room := room - len(reasons)) >= 0:
                 sample.append(reasons)
         judge = replace(self.judge, max_tokens=max(self.judge.max_tokens, _PROPOSAL_TOKENS))
         return self._plan(Proposing(), judge, [sample])
 
     def _plan_sorting(self, kinds: Sequence[Kind]) -> Pass:
-        return self._plan(Sorting(kinds), self.judge, [[case.reasons] for case in self.cases.low])
+        return self._plan(Sorting(kinds), self.judge, [[one.reasons] for one in self.low.outputs])
 
     def _plan(self, mode: Mode, judge: Judge, calls: Sequence[Sequence[str]]) -> Pass:
         """A pass with an item for each call, whose outputs are the texts that the call shows."""
@@ -89,29 +87,15 @@ class Explainer:
         return Pass(scorer, judging_set, Question(mode), lambda item: {MAIN: [tuple(range(width))]})
 
     def _ask(self, step: str, plan: Pass) -> list[Reading]:
-        preview = preview_pass(plan, self.config, self._open_ledger(), KeySet())
-        if preview.missing:
-            raise StoreError(f"`no_calls` is set, and replies are missing to {step}. Fetch them from git, or buy them.")
-        if not self.config.no_calls and (count := sum(preview.unstored.values())):
-            progress = Progress(step, count)
-            purchase = Purchase(
-                self.project, replace(self.config, shards=1), plan, self.invocation, preview.retries, progress
-            )
-            try:
-                asyncio.run(purchase.run({self.judge.name}))
-            finally:
-                tell(progress.close())
+        Purchaser(self.project, self.config, self.invocation, step, tell).buy(plan)
         store = Store(self.project.verdicts)
         return [read_answer(store, request) for request in _list_requests(plan)]
-
-    def _open_ledger(self) -> Ledger:
-        return Ledger(self.project.scratch, Store(self.project.verdicts)).replay()
 
 
 def _list_requests(plan: Pass) -> list[Request]:
     return [next(plan.blocks(item)).requests[0] for item in range(len(plan.judging_set.items))]
 
 
-def _assign(case: Case, reading: Reading) -> Assignment:
+def _assign(output: LowOutput, reading: Reading) -> Assignment:
     kinds = [place for place, fits in enumerate(reading.answer.values[0]) if fits] if reading.answer else None
-    return Assignment(case.item_id, case.sample, kinds)
+    return Assignment(output.item_id, output.sample, kinds)

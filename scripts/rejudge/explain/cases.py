@@ -17,19 +17,19 @@ _REASON_CHARACTERS = 600
 
 
 @dataclass(frozen=True)
-class Case:
+class LowOutput:
     item_id: str
     sample: str | None
     reasons: str  # a line each
 
 
 @dataclass(frozen=True)
-class Cases:
-    low: Sequence[Case]
-    outputs: int  # all of the arm's that could have been low
+class LowOutputs:
+    outputs: Sequence[LowOutput]
+    total: int  # of the arm's outputs that could have been low
 
     def hash(self) -> str:
-        return hash_value([self.outputs, [astuple(case) for case in self.low]])
+        return hash_value([self.total, [astuple(output) for output in self.outputs]])
 
 
 def find_default_bar(judgements: Judgements) -> float:
@@ -38,23 +38,24 @@ def find_default_bar(judgements: Judgements) -> float:
     return low + (high - low) * (0.5 if judgements.scoring.counts_wins else 0.75)
 
 
-def list_cases(plan: Pass, judgements: Judgements, subject: Subject) -> Cases:
+def list_low_outputs(plan: Pass, judgements: Judgements, subject: Subject) -> LowOutputs:
     tries = _score_outputs(judgements, subject)
     low = tries.filter(pl.col("value").round(9) < pl.col("bar").round(9)).sort("item_id", "sample")
     reasons = _list_reasons(plan, judgements, subject)
-    cases = []
+    outputs = []
     for item, sample in low["item_id", "sample"].rows():
         item_id = judgements.item_ids[item]
         drawn = sorted(reasons[item_id, sample], key=lambda reason: draw(0, item_id, reason))[:_REASONS]
-        cases.append(Case(item_id, sample, "\n".join(f"- {reason}" for reason in drawn) or "- No reason was given."))
-    return Cases(cases, tries.height)
+        listed = "\n".join(f"- {reason}" for reason in drawn or ["No reason was given."])
+        outputs.append(LowOutput(item_id, sample, listed))
+    return LowOutputs(outputs, tries.height)
 
 
 def is_current(plan: Pass, judgements: Judgements, explanation: Explanation) -> bool:
     """Whether the same outputs are low for the same reasons as when it was made."""
     subject = explanation.subject
     has_arms = {subject.arm, subject.against} <= {*judgements.arms, None}
-    return has_arms and list_cases(plan, judgements, subject).hash() == explanation.cases
+    return has_arms and list_low_outputs(plan, judgements, subject).hash() == explanation.cases
 
 
 def _score_outputs(judgements: Judgements, subject: Subject) -> pl.DataFrame:
@@ -88,10 +89,8 @@ def _list_reasons(plan: Pass, judgements: Judgements, subject: Subject) -> dict[
         # Without these, neither "output 2 is shorter" nor a checklist's "it does not" can be understood.
         context = f"(About output {row['seat']} of the {row['shown']} that this judge saw.) " * (row["shown"] > 1)
         if has_criteria:
-            text = next(
-                one.text for one in plan.mode.criteria_of(items[row["item_id"]]) if one.name == row["criterion"]
-            )
-            context += f"({'Met' if row['value'] else 'Not met'}: {_shorten(text)}) "
+            texts = {one.name: one.text for one in plan.mode.criteria_of(items[row["item_id"]])}
+            context += f"({'Met' if row['value'] else 'Not met'}: {_shorten(texts[row['criterion']])}) "
         reasons[row["item_id"], row["sample"]].add(context + _shorten(row["reason"]))
     return reasons
 

@@ -16,23 +16,27 @@ from rejudge.stats.resampling import Floats
 
 MOST_KINDS = 6
 _NAME_CHARACTERS, _DESCRIPTION_CHARACTERS = 80, 400
-_ABOUT = (
-    "Judges gave low scores to some outputs of one system. You are not shown those outputs. In place of each, you "
-    "are shown the reasons that the judges gave."
-)
 
 
-def _describe_task(criteria: Sequence[Criterion]) -> Task:
-    return Task("WHAT THE JUDGES WERE ASKED", "REASONS", {}, (0, 1), has_criteria=True, criteria=tuple(criteria))
+class _AboutReasons(Checklist):
+    """A question that shows the judges' reasons where a scorer would show outputs."""
+
+    guidance = (
+        "You are a careful analyst of errors. Judges gave low scores to some outputs of one system. You are not shown "
+        "those outputs. In place of each, you are shown the reasons that the judges gave."
+    )
+
+    def __init__(self, criteria: tuple[Criterion, ...] = (Criterion(""),)) -> None:
+        super().__init__(
+            Task("WHAT THE JUDGES WERE ASKED", "REASONS", {}, (0, 1), has_criteria=True, criteria=criteria)
+        )
+
+    def describe_item(self, item: Item) -> str:
+        return ""
 
 
-class Proposing(Checklist):
+class Proposing(_AboutReasons):
     """Write the checklist of failures. In its answer, each entry of `reasons` is a kind's name and description."""
-
-    guidance = f"You are a careful analyst of errors. {_ABOUT}"
-
-    def __init__(self) -> None:
-        super().__init__(_describe_task([Criterion("")]))
 
     def describe_task(self) -> str:
         return (
@@ -41,9 +45,6 @@ class Proposing(Checklist):
             f"Use as few kinds as you can: two or three are often enough, and {MOST_KINDS} are the most. "
             "No two may overlap. Do not count anything."
         )
-
-    def describe_item(self, item: Item) -> str:
-        return ""
 
     def describe_reply(self) -> str:
         return (
@@ -74,21 +75,16 @@ class Proposing(Checklist):
         return {"kinds": [{"name": clause, "description": _invent_description(clause)} for clause in common]}
 
 
-class Sorting(Checklist):
+class Sorting(_AboutReasons):
     """Hold one output's reasons against the kinds. The reply is only numbers, since there is one for each output."""
 
-    guidance = Proposing.guidance
-
     def __init__(self, kinds: Sequence[Kind]) -> None:
-        super().__init__(_describe_task([Criterion(f"{kind.name}: {kind.description}") for kind in kinds]))
+        super().__init__(tuple(Criterion(f"{kind.name}: {kind.description}") for kind in kinds))
         self._kinds = kinds
 
     def describe_task(self) -> str:
         listed = "\n".join(f"{number}. {criterion.text}" for number, criterion in enumerate(self.criteria, 1))
         return f"Say which of these kinds of failure the reasons describe. Go by the reasons alone.\n{listed}"
-
-    def describe_item(self, item: Item) -> str:
-        return ""
 
     def describe_reply(self) -> str:
         return 'It has the form {"kinds": [NUMBER, ...]}. List only the kinds that clearly fit, or none.'

@@ -16,9 +16,8 @@ from rejudge.results.tries import Passes
 @dataclass(frozen=True)
 class Arm:
     ranked: Ranked = field(metadata=INLINED)
-    counts: Mapping[str, int] | None = field(
-        default=None, metadata=OPTIONAL
-    )  # by flag: the outputs, or items, that raised it
+    # By flag: the outputs, or items, that raised it.
+    counts: Mapping[str, int] | None = field(default=None, metadata=OPTIONAL)
     passes: Passes | None = field(default=None, metadata=INLINED)
     strength: Strength | None = field(default=None, metadata=OPTIONAL)
     audited: Document | None = field(default=None, metadata=INLINED)

@@ -14,7 +14,7 @@ from rejudge.stats.paired import PairedTest, adjust_holm, compare_pair
 from rejudge.stats.resampling import Bools
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class FamilyTest:
     arm: str
     against: str
@@ -38,18 +38,10 @@ def compare_arms(scores: Scores, arm: str, family: Sequence[str]) -> list[Docume
         ordered = [(one, other) if t.difference > 0 else (other, one) for other, t in zip(others, tests, strict=True)]
         worst = [compare_pair(sample, *pair, worst=True) for pair in ordered]
         sure = seen & _find_separated(worst, [test.ci[0] > 0 for test in worst])
+    p_values, withheld = adjust_holm(np.array([test.p for test in tests])), seen & ~sure
     return [
-        to_json(
-            FamilyTest(
-                arm=arm,
-                against=scores.arms[other],
-                test=tests[n],
-                p_holm=p_holm,
-                separated=bool(sure[n]),
-                depends_on_missing=bool(seen[n] and not sure[n]),
-            )
-        )
-        for n, (other, p_holm) in enumerate(zip(others, adjust_holm(np.array([t.p for t in tests])), strict=True))
+        to_json(FamilyTest(arm, scores.arms[other], tests[n], p_values[n], bool(sure[n]), bool(withheld[n])))
+        for n, other in enumerate(others)
     ]
 
 

@@ -26,9 +26,10 @@ def format_ranking(arms: Document, primary: str, more: dict[str, Callable[[str],
         "95% interval": lambda arm: format_interval(arms[arm]["ci"]),
         "n": lambda arm: f"{arms[arm]['n']:,}",
     }
-    for key, inner in (("strength", "value"), ("corrected", "mean")):
-        if any(key in found for found in arms.values()):
-            columns[key] = lambda arm, key=key, inner=inner: _format_estimate(arms[arm].get(key), inner)  # type: ignore[misc]
+    if any("strength" in found for found in arms.values()):
+        columns["strength"] = lambda arm: _format_estimate(arms[arm].get("strength"), "value")
+    if any("corrected" in found for found in arms.values()):
+        columns["corrected"] = lambda arm: _format_estimate(arms[arm].get("corrected"))
     if tries := min({len(found.get("pass_at", ())) for found in arms.values()} - {0, 1}, default=0):
         columns[f"any of {tries} pass"] = lambda arm: format_number(arms[arm]["pass_at"].get(str(tries)))
         columns[f"all {tries} pass"] = lambda arm: format_number(arms[arm]["pass_all"].get(str(tries)))
@@ -73,16 +74,6 @@ def format_agreement(found: Document) -> str:
     return (
         f"{found['metric']} {format_number(found['value'])}, 95% interval {format_interval(found['ci'])}, "
         f"chance {format_number(found['chance'])}, people {format_number(found['ceiling'])}, {found['items']:,} items"
-    )
-
-
-def format_details(run: Document) -> str:
-    """What a validation run measured beside its metric."""
-    bias = run["length_bias"] or {"judge": None, "raters": None}
-    held = f"; {run['position']['held']:.1%} held in the other order" if run["position"]["n"] else ""
-    return (
-        f"length bias {format_number(bias['judge'])} (raters {format_number(bias['raters'])}); "
-        f"{sum(run['unparsed'].values()):,} of {run['calls']:,} replies unparsed{held}"
     )
 
 

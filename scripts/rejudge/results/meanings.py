@@ -10,18 +10,18 @@ _COUNTED = ("missing_outputs", "blank_outputs", "thinking")
 _MEANINGS = {
     "blank_outputs": ("blank outputs", "{count} blank, and scored as {it_is}."),
     "thinking": ("thinking", "{count} scored with a thinking block, which `rejudge import --strip-thinking` removes."),
-    "missing_outputs": ("missing outputs", "It has no output for {items}, which no arm is therefore scored on."),
+    "missing_outputs": ("missing outputs", "It has no output for {items}, so those are left out for all."),
     "depends_on_missing": (
         "depends on missing scores",
         "A finding about it would change with the scores that no verdict gave, so that finding is withheld.",
     ),
     "injection": ("addresses the judge", "{count} written as if to the judge, and scored all the same."),
-    "contested": ("contested", "The judges disagree on how good it is, by more than `contested_threshold`."),
-    "winless": ("never won", "It won no game, so its strength has no lower bound."),
-    "unbeaten": ("never lost", "It lost no game, so its strength has no upper bound."),
+    "contested": ("contested", "The judges disagree on how good it is, beyond their own harshness."),
+    "winless": ("never won", "It never won, so its strength has no lower bound."),
+    "unbeaten": ("never lost", "It never lost, so its strength has no upper bound."),
     "strength_from_prior": (
         "strength unbounded",
-        "The games give it no finite strength. The figure comes from one imagined tie for each pair.",
+        "Its wins and losses give no finite strength, so one tie is added for each pair to get a figure.",
     ),
     "self_family_": ("same family as {judge}", "It is of the same model family as `{judge}`, which may favour it."),
     "misquote_": ("misquoted by {judge}", "`{judge}` quoted words that are not in the output, on {items}."),
@@ -53,7 +53,7 @@ def describe_scope(summary: Document) -> str | None:
     unparsed = items.get("total", 0) - scored
     causes = [
         f"{count:,} {cause}"
-        for count, cause in ((skipped, "lacked an output from some arm"), (unparsed, "lacked a verdict that parsed"))
+        for count, cause in ((skipped, "lacked one of the outputs"), (unparsed, "lacked a readable verdict"))
         if count
     ]
     total = scored + skipped + unparsed
