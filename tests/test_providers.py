@@ -52,6 +52,19 @@ def test_a_vendor_s_credentials_never_go_to_another_address(study, server, monke
     assert len(server.calls) == 24 and "vendor-secret" not in json.dumps([call.headers for call in server.calls])
 
 
+def test_a_compressed_answer_is_read(both, server, monkeypatch):
+    plain = web.json_response
+
+    def compress(*arguments, **settings):
+        (response := plain(*arguments, **settings)).enable_compression(web.ContentCoding.gzip)
+        return response
+
+    monkeypatch.setattr(web, "json_response", compress)
+    both.build()
+    assert both.summary()["calls"] == {"total": 16, "unparsed": 0}
+    assert {call.headers["Accept-Encoding"] for call in server.calls} == {"gzip"}
+
+
 def test_a_redirect_is_not_followed(both, server):
     server.fault = lambda call: web.Response(status=307, headers={"Location": f"{server.url}/v1/messages"})
     both.build(code=1).expect(1, "answered 307")

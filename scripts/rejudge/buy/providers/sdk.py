@@ -15,10 +15,10 @@ import httpx2
 from rejudge.buy.orders import Order
 from rejudge.buy.prices import Usage
 from rejudge.buy.providers.base import NO_TOKENS, Failure, Habits, Outcome, Reply, Trouble
+from rejudge.buy.providers.connections import CONNECT_SECONDS, open_http_client
 from rejudge.buy.providers.failures import classify, read_error, read_wait
 from rejudge.buy.providers.schemas import fit_schema
 from rejudge.buy.providers.secrets import Secrets
-from rejudge.errors import InputError
 from rejudge.inputs.documents import Document
 from rejudge.inputs.providers import Provider
 
@@ -44,21 +44,9 @@ class SdkClient(ABC):
                 base_url=provider.base_url,
                 default_headers=secrets.headers,
                 max_retries=0,  # the SDKs would resend calls that may have been billed
-                timeout=httpx2.Timeout(None, connect=10),
-                http_client=self._open_transport(),
+                timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+                http_client=open_http_client(provider, self.sdk),
             )
-
-    def _open_transport(self) -> Any:
-        direct = {"mounts": {f"all://{httpx2.URL(self._url).netloc.decode()}": None}} if self.provider.is_local else {}
-        try:
-            return self.sdk.DefaultAioHttpClient(follow_redirects=False, **direct)  # a key goes to one address only
-        except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
-            names = [name for name in os.environ if re.fullmatch(r"SSL_CERT_\w+|(HTTPS?|ALL)_PROXY", name, re.I)]
-            cause = error.strerror if isinstance(error, OSError) else "a proxy's address cannot be used"
-            raise InputError(
-                f"No connection to `{self.provider.name}` can be set up ({cause}). "
-                f"Correct or unset {' or '.join(names) or 'the settings for certificates and proxies'}."
-            ) from None
 
     @abstractmethod
     def open_sdk(self, **settings: Any) -> Any: ...
