@@ -58,6 +58,8 @@ def test_calibrating_scoring_and_measuring_are_concurrent_and_bought_once(make, 
         (high,),
         False,
     )
+    with pytest.raises(rejudge.RejudgeError, match="Two metrics are called 'quality'"):
+        measure(CASES, None, (metric, JudgeMetric(calibration, scores)))
     with pytest.raises(rejudge.RejudgeError, match="no score of the current output of c3"):
         measure(CASES, {case.case_id: case.output for case in CASES} | {"c3": "edited"}, (metric,))
 

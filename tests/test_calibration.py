@@ -5,8 +5,10 @@ import random
 import re
 
 import pytest
+from rejudge.errors import InputError
 from rejudge.gate.gate import examine
 from rejudge.inputs.project import Project
+from rejudge.inputs.rated_texts import load_rated_texts
 from rejudge.plan.scorers import load_scorer
 from support.server import answer, read_quality, truthful
 from support.study import LUNA, quality
@@ -153,5 +155,21 @@ def test_grades_are_not_taken_for_an_item_s_own_criterion_being_met(strict, serv
     rows = [{"item_id": item, "source": item, "criteria": [criterion]} for item in strict.item_ids("gold")]
     strict.write("data/datasets/gold/items.jsonl", rows)
     strict.scorer(mode="checklist", task={}, validation=GOLD)
-    strict.build("validation_runs", code=2).expect(2, "a criterion is rated 1 (met) or 0")
+    strict.build("validation_runs", code=2).expect(2, "has no level for that: it gives 0, 1")
     assert not server.calls
+
+
+def test_labels_name_tries_as_pandas_writes_them_and_a_rater_counts_once_in_any_case(study):
+    rows = [{"item_id": "i000", "sample": n, "output": f"try {n}"} for n in (1, 2)]
+    study.write("data/runs/d-a/outputs.jsonl", rows)
+    study.write("data/datasets/d/dataset.yaml", {"labelled_by": "people"})
+
+    def load(*lines):
+        study.write("data/datasets/d/ratings.csv", "\n".join(["item_id,arm,sample,rater,dimension,score", *lines]))
+        return load_rated_texts(Project(study.root), "d")
+
+    assert load("i000,a,2.0,bo,quality,3", "i000,b,,bo,quality,3").outputs["i000", "a [try 2]"].output.text == "try 2"
+    with pytest.raises(InputError, match=r"name a try \(1, 2\)"):
+        load("i000,a,3,bo,quality,3")
+    with pytest.raises(InputError, match="is a duplicate"):
+        load("i000,b,,bo,quality,3", "i000,b,,BO,quality,3")

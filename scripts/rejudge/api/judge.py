@@ -15,7 +15,7 @@ from rejudge.api.agreement import measure_scores
 from rejudge.api.caller import Caller
 from rejudge.api.records import Case, Checklist, Comparison, CriterionVerdict, JudgeScore, Messages, Usage, as_case
 from rejudge.errors import InputError, SchemaViolationError
-from rejudge.gate.calibration import Calibration, CalibrationError
+from rejudge.gate.calibration import Calibration
 from rejudge.hashing import draw, hash_value
 from rejudge.inputs.config import load_config
 from rejudge.inputs.documents import check
@@ -139,7 +139,7 @@ class LlmJudge:
             measure_scores(self._scale, self.stamp, [score for score, _ in pairs], [label for _, label in pairs])
             for pairs in by_criterion.values()
         ]
-        return min(measured, key=_rank_calibration)
+        return min(measured, key=lambda found: (not found.find_refusal(), found.kappa or 0))
 
     def _read_labels(self, case: Case) -> list[int]:
         count, levels = len(self._scoring.mode.criteria_of(case.as_item())), list(self._scale.levels)
@@ -213,11 +213,3 @@ def _render(question: Question, cases: Sequence[Case], order: Sequence[int]) -> 
 def _simplify(score: float) -> float:
     """A rubric's levels are whole numbers, and stay so."""
     return int(score) if score == int(score) else float(score)
-
-
-def _rank_calibration(calibration: Calibration) -> tuple[bool, float]:
-    try:
-        calibration.require()
-    except CalibrationError:
-        return False, calibration.kappa or 0
-    return True, calibration.kappa or 0

@@ -59,7 +59,11 @@ def measure(
         if absent := [case.case_id for case in cases if case.case_id not in outputs]:
             raise InputError(f"The result has no output for the cases {name_some(absent)}. Add them.")
         cases = [replace(case, output=outputs[case.case_id]) for case in cases]
-    measured = {metric.name: _measure_one(metric, cases) for metric in metrics}
+    measured = {}
+    for metric in metrics:
+        if metric.name in measured:  # or a threshold would be held to one of the two, and the other never seen
+            raise InputError(f"Two metrics are called {metric.name!r}. Give each JudgeMetric its own `name`.")
+        measured[metric.name] = _measure_one(metric, cases)
     missed = []
     for threshold in thresholds:
         if (name := threshold.metric or next(iter(measured), "")) not in measured:

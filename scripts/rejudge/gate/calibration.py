@@ -41,45 +41,37 @@ class Calibration:
 
     def require(self, *stamps: str) -> None:
         """Raise unless the judge may be trusted for scores with these stamps."""
+        if refusal := self.find_refusal(*stamps):
+            raise CalibrationError(*refusal)
+
+    def find_refusal(self, *stamps: str) -> tuple[str, str] | None:
+        """The reason and the message."""
         if self.n and (drifted := sorted(set(stamps) - {self.stamp})):
-            raise CalibrationError(
-                "drift",
+            return "drift", (
                 f"drift: scores are stamped {drifted[0]}, but the calibration covers {self.stamp}. "
-                "Calibrate again with this rubric, model and settings.",
+                "Calibrate again with this rubric, model and settings."
             )
         if self.kappa is None or self.rubric is None:
-            raise CalibrationError(
-                "unmeasured",
+            return "unmeasured", (
                 f"agreement was not measured: kappa is undefined on {self.n} labelled cases. "
-                "Calibrate on cases that people rated at several levels.",
+                "Calibrate on cases that people rated at several levels."
             )
         if self.distinct < FEWEST_ITEMS:
-            raise CalibrationError(
-                "unmeasured",
+            return "unmeasured", (
                 f"agreement was not measured: there are {self.distinct} different labelled cases, "
-                f"fewer than {FEWEST_ITEMS}. Label more cases.",
+                f"fewer than {FEWEST_ITEMS}. Label more cases."
             )
         if is_constant(self.ties or 0, self.label_ties):
-            raise CalibrationError(
-                "ties",
+            return "ties", (
                 f"the judge gave one and the same score to {self.ties:.0%} of the cases, and people to "
-                f"{self.label_ties:.0%}. Sharpen the levels, and calibrate again.",
+                f"{self.label_ties:.0%}. Sharpen the levels, and calibrate again."
             )
         if self.kappa < self.rubric.floor:
-            raise CalibrationError(
-                "below_floor",
-                f"kappa {self.kappa:.3f} is below the rubric's floor of {self.rubric.floor:g}. "
-                "Clarify the rubric or use a stronger model, and calibrate again.",
-            )
-        if not beats_chance(Agreement("kappa", self.distinct, self.kappa, self.ci, 0, self.p_chance)):
-            raise CalibrationError(
-                "below_floor",
-                f"kappa {self.kappa:.3f} does not beat chance on these {self.distinct} cases. "
-                "Label more cases, above all at the rare levels, and calibrate again.",
-            )
-        if not beats_length(self.length_check):
-            raise CalibrationError(
-                "below_floor",
-                f"kappa {self.kappa:.3f} is not shown to come from more than the outputs' length. Label more cases "
-                "in which length misleads, or clarify the rubric, and calibrate again.",
-            )
+            fault = f"is below the rubric's floor of {self.rubric.floor:g}. Clarify the rubric or use a stronger model"
+        elif not beats_chance(Agreement("kappa", self.distinct, self.kappa, self.ci, 0, self.p_chance)):
+            fault = f"does not beat chance on these {self.distinct} cases. Label more, above all at the rare levels"
+        elif not beats_length(self.length_check):
+            fault = "is not shown to come from more than the outputs' length. Label more cases where length misleads"
+        else:
+            return None
+        return "below_floor", f"kappa {self.kappa:.3f} {fault}, and calibrate again."

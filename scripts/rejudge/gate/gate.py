@@ -10,13 +10,7 @@ from functools import cache
 from rejudge.errors import InputError
 from rejudge.gate.cached import complete_run, hash_labelled_set
 from rejudge.gate.conditions import find_floor
-from rejudge.gate.runs import (
-    ValidationRun,
-    count_attempts,
-    describe_question,
-    list_stored_runs,
-    load_validation_run,
-)
+from rejudge.gate.runs import ValidationRun, count_attempts, describe_question, list_stored_runs, load_validation_run
 from rejudge.gate.shortfalls import FAKE, explain_refusal
 from rejudge.inputs.documents import Document
 from rejudge.inputs.folders import is_present

@@ -13,13 +13,7 @@ import numpy as np
 from rejudge.errors import InputError, RejudgeError
 from rejudge.files import round_floats
 from rejudge.gate.agreement import compare_units, measure_agreement, measure_compared
-from rejudge.gate.runs import (
-    FORMAT,
-    ValidationRun,
-    describe_question,
-    describe_sampling,
-    load_validation_run,
-)
+from rejudge.gate.runs import FORMAT, ValidationRun, describe_question, describe_sampling, load_validation_run
 from rejudge.hashing import hash_value
 from rejudge.inputs.dataset import load_items
 from rejudge.inputs.documents import Document

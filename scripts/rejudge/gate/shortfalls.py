@@ -50,10 +50,10 @@ def _find_poor(scorer: JudgeScorer, agreement: Agreement) -> Iterator[str]:
             f"time, and the labels {agreement.raters_same_reply:.0%}."
         )
     if value is not None and value < floor:
-        yield f"its {metric} of {value:.3f} is below {describe_floor(scorer, agreement)}."
+        yield f"its {metric} of {value:.3f} is below {_describe_floor(scorer, agreement)}."
 
 
-def describe_floor(scorer: JudgeScorer, agreement: Agreement) -> str:
+def _describe_floor(scorer: JudgeScorer, agreement: Agreement) -> str:
     floor = conditions.find_floor(scorer, agreement)
     if floor in scorer.floors:
         return f"`min_metric` {floor:g}" if floor == scorer.floors[0] else f"the rubric's floor of {floor:g}"

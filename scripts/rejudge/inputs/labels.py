@@ -50,9 +50,6 @@ class Labels:
         chosen = self.preferences.get((item_id, min(one, other), max(one, other)), {})
         return chosen if one < other else {rater: 1 - won for rater, won in chosen.items()}
 
-    def list_scores(self, dimensions: Collection[str]) -> set[float]:
-        return {score for row in self.ratings.values() for (_, name), score in row.items() if name in dimensions}
-
     def select(self, keeps: Callable[[str, str], bool]) -> "Labels":
         """The labels of the outputs for which `keeps(item_id, arm)`."""
         return replace(
@@ -84,7 +81,7 @@ def load_labels(
     dataset_id: str,
     item_ids: Collection[str],
     arms: Collection[str],
-    has_tries: Callable[[str], bool] = lambda arm: True,
+    samples_of: Callable[[str], Collection[str]] = lambda arm: (),
 ) -> Labels:
     """For an arm without tries, a `sample` cell tells nothing apart and is ignored."""
     folder = project.dataset(dataset_id)
@@ -92,7 +89,7 @@ def load_labels(
         raise InputError(f"{folder}: it has no ratings.csv or preferences.csv to measure against. Add one.")
     if not (labelled_by := load_description(project, dataset_id).get("labelled_by")):
         raise InputError(f"{folder / 'dataset.yaml'}: add `labelled_by: people`, `model` or `construction`.")
-    reader = _Reader(Labels(labelled_by), item_ids, arms, has_tries)
+    reader = _Reader(Labels(labelled_by), item_ids, arms, samples_of)
     if path := find_table(folder, "ratings"):
         reader.read_ratings(path)
     if path := find_table(folder, "preferences"):
@@ -102,17 +99,19 @@ def load_labels(
 
 @dataclass(frozen=True)
 class _Reader:
+    """Raters whose names differ only in case may not label one output: they would seem to agree with each other."""
+
     labels: Labels
     item_ids: Collection[str]
     arms: Collection[str]
-    has_tries: Callable[[str], bool]
+    samples_of: Callable[[str], Collection[str]]
 
     def read_ratings(self, path: Path) -> None:
         seen: dict[object, str] = {}
         for row in read_table(path, RATING_COLUMNS):
             output = _known(row, "item_id", self.item_ids), self._name_output(row, "arm", "sample")
             key = row.name("rater"), fold(row.name("dimension"))
-            refuse_repeat(seen, (output, key), row, "this rating")
+            refuse_repeat(seen, (output, key[0].casefold(), key[1]), row, "this rating")
             if (score := row.score("score")) is not None:
                 self.labels.ratings[output][key] = score
             self._keep_remark(row, output)
@@ -124,15 +123,17 @@ class _Reader:
             one, other = self._name_output(row, "arm_a", "sample_a"), self._name_output(row, "arm_b", "sample_b")
             if one == other:
                 row.refuse(f"`arm_a` and `arm_b` are both {one!r}. Name two arms.")
-            refuse_repeat(seen, (item_id, rater, frozenset((one, other))), row, "this preference")
+            refuse_repeat(seen, (item_id, rater.casefold(), frozenset((one, other))), row, "this preference")
             if (winner := row.optional_name("winner")) is not None:
                 self.labels.prefer(item_id, rater, one, other, _read_winner(row, winner, one, other))
                 self._keep_remark(row, (item_id, one))
 
     def _name_output(self, row: Row, arm_column: str, sample_column: str) -> str:
         arm = _known(row, arm_column, self.arms)
-        if not self.has_tries(arm) or (sample := row.optional_name(sample_column)) is None:
+        if not (samples := self.samples_of(arm)) or (sample := row.optional_name(sample_column)) is None:
             return arm
+        if sample not in samples:  # pandas writes 1.0 for 1 in a column with empty cells
+            sample = sample.removesuffix(".0")
         self.labels.tries[name := name_try(arm, sample)] = arm, sample
         return name
 

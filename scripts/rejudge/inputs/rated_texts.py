@@ -7,7 +7,6 @@ are recorded beside the labels when these are first imported or used, and a labe
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +16,7 @@ from rejudge.files import dump_lines, write_atomically
 from rejudge.hashing import hash_bytes, hash_value
 from rejudge.inputs.dataset import Item, load_items
 from rejudge.inputs.folders import is_present
-from rejudge.inputs.labels import Labels, has_labels, load_labels
+from rejudge.inputs.labels import has_labels, load_labels
 from rejudge.inputs.project import Project
 from rejudge.inputs.runs import Output, Run, find_latest, load_runs, read_tries
 from rejudge.inputs.tables import fold, read_table, require_table
@@ -39,37 +38,28 @@ class _Entry(NamedTuple):
     labels: str  # the hash of the output's labels when this was written
 
 
-@dataclass(frozen=True)
-class RatedTexts:
-    items: Mapping[str, Item]
-    labels: Labels  # without those of `outdated`
-    outputs: Mapping[Key, Located]
-    outdated: Collection[Key]  # labelled, but the text that was rated is in no run any more
-
-
-def load_rated_texts(project: Project, dataset_id: str, shown: Collection[str] = ()) -> RatedTexts:
+def load_rated_texts(project: Project, dataset_id: str, shown: Collection[str] = ()) -> "RatedTexts":
     """`shown` are the fields that count as part of the text, beside the source and the output."""
-    matching = _Matching(project, dataset_id, shown)
-    if matching.problems:
-        raise InputError("\n".join(matching.describe_problems()))
-    labels = matching.labels
-    if outdated := matching.outdated:
-        labels = labels.select(lambda *key: key not in outdated)
-    return RatedTexts(matching.items, labels, matching.found, outdated)
+    rated = RatedTexts(project, dataset_id, shown)
+    if rated.problems:
+        raise InputError("\n".join(rated.describe_problems()))
+    if rated.outdated:
+        rated.labels = rated.labels.select(lambda *key: key not in rated.outdated)
+    return rated
 
 
 def record_rated_texts(project: Project, dataset_id: str, run_ids: Collection[str] = ()) -> None:
     """Record each label whose text is beyond doubt. The labels of the arms of `run_ids` are for those runs' texts."""
     if not has_labels(project, dataset_id):
         return
-    matching = _Matching(project, dataset_id, (), run_ids)
-    entries = dict(matching.record)
-    for key, (run, output) in matching.found.items():
+    rated = RatedTexts(project, dataset_id, (), run_ids)
+    entries = dict(rated.record)
+    for key, (run, output) in rated.outputs.items():
         # Earlier hashes stand: a field that has changed since is not what the rater saw.
         earlier = entries[key].texts if key in entries and run.run_id not in run_ids else {}
-        texts = {**_hash_texts(matching.items[key[0]], output), **earlier}
-        entries[key] = _Entry(run.run_id, texts, matching.hash_labels(key))
-    if entries != matching.record:
+        texts = {**_hash_texts(rated.items[key[0]], output), **earlier}
+        entries[key] = _Entry(run.run_id, texts, rated.hash_labels(key))
+    if entries != rated.record:
         rows = ({"item_id": key[0], "arm": key[1], **entry._asdict()} for key, entry in sorted(entries.items()))
         write_atomically(project.dataset(dataset_id) / _FILE, dump_lines(rows))
 
@@ -94,21 +84,21 @@ def _read_record(path: Path) -> dict[Key, _Entry]:
     return record
 
 
-class _Matching:
-    """Every labelled output, sorted into `found`, `outdated` and `problems`."""
+class RatedTexts:
+    """Every labelled output, sorted into `outputs`, `outdated` and `problems`."""
 
     def __init__(self, project: Project, dataset_id: str, shown: Collection[str], stated: Collection[str] = ()) -> None:
         self.items = {item.item_id: item for item in load_items(project, dataset_id)}
         self._runs, self._load = load_runs(project, dataset_id), cache(lambda run: read_tries(run)[0])
         self._shown, self._stated = {fold(name) for name in shown}, stated
-        self.labels = load_labels(project, dataset_id, self.items, self._runs, cache(self._has_tries))
+        self.labels = load_labels(project, dataset_id, self.items, self._runs, cache(self._list_samples))
         self.record = _read_record(project.dataset(dataset_id) / _FILE)
         self._preferences: defaultdict[Key, list[object]] = defaultdict(list)
         for (item_id, *pair), chosen in sorted(self.labels.preferences.items()):
             for name in pair:
                 self._preferences[item_id, name].append([pair, chosen])
-        self.found: dict[Key, Located] = {}
-        self.outdated: set[Key] = set()
+        self.outputs: dict[Key, Located] = {}
+        self.outdated: set[Key] = set()  # the text that was rated is in no run any more
         self.problems: defaultdict[tuple[str, str], list[str]] = defaultdict(list)  # (arm, kind) -> item ids
         for key in dict.fromkeys([*self.labels.ratings, *self._preferences]):
             self._match(key)
@@ -116,8 +106,8 @@ class _Matching:
     def hash_labels(self, key: Key) -> str:
         return hash_value([sorted(self.labels.ratings.get(key, {}).items()), self._preferences.get(key)], _DIGITS)
 
-    def _has_tries(self, arm: str) -> bool:
-        return any(tries[-1].sample for run in self._runs[arm] for tries in self._load(run).values())
+    def _list_samples(self, arm: str) -> set[str]:
+        return {o.sample for run in self._runs[arm] for tries in self._load(run).values() for o in tries if o.sample}
 
     def _match(self, key: Key) -> None:
         item, (arm, sample) = self.items[key[0]], self.labels.tries.get(key[1], (key[1], None))
@@ -131,7 +121,7 @@ class _Matching:
         hashes = [_hash_texts(item, rival.output, self._shown) for rival in rivals]
         differ = any(other != hashes[0] for other in hashes)
         if stated := [rival for rival in rivals if rival.run.run_id in self._stated]:
-            self.found[key] = stated[0]
+            self.outputs[key] = stated[0]
         elif entry := self.record.get(key):
             same = [
                 rival
@@ -143,9 +133,9 @@ class _Matching:
             elif differ and entry.labels != self.hash_labels(key) and not self._is_latest(arm, same):
                 self.problems[arm, "unclear"].append(item.item_id)  # a correction, or a rating of the new text?
             else:
-                self.found[key] = min(same, key=lambda rival: rival.run.run_id != entry.run_id)
+                self.outputs[key] = min(same, key=lambda rival: rival.run.run_id != entry.run_id)
         elif rivals and not differ:
-            self.found[key] = rivals[-1]
+            self.outputs[key] = rivals[-1]
         else:
             self.problems[arm, "unclear" if rivals else "absent"].append(item.item_id)
 
@@ -162,7 +152,8 @@ class _Matching:
                     "Name the run that was rated: `rejudge calibrate --rated RUN_ID`."
                 )
             else:
-                tries = ", or name a try in the labels' `sample` column" if self._has_tries(arm) else ""
+                samples = name_some(sorted(self._list_samples(arm)))
+                tries = f", or name a try ({samples}) in the labels' `sample` column" if samples else ""
                 yield (
                     f"{require_table(find_latest(runs).folder, 'outputs')}: the arm {arm!r} is missing an output "
                     f"that is labelled, for item_id {items}. Add the rows{tries}."

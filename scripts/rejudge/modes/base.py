@@ -6,14 +6,16 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
+from rejudge.errors import name_some
 from rejudge.inputs.dataset import Criterion, Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
 from rejudge.inputs.scorer import Protocol
+from rejudge.inputs.tables import fold
 from rejudge.inputs.task import Task, build_task
 from rejudge.modes.cases import Cases, Compared, list_scored_cases
 from rejudge.modes.ordering import Arms, Ordering, list_rounds
-from rejudge.modes.rating import RatedByPeople
+from rejudge.modes.rating import RatedByPeople, RatedRows
 from rejudge.modes.shapes import INVENTED_REASON
 from rejudge.stats.resampling import Floats, divide, mean_present
 
@@ -54,7 +56,7 @@ class Mode(RatedByPeople):
 
     @classmethod
     def read_task(cls, document: Document | None, origin: object) -> Task:
-        return build_task(document, origin)
+        return build_task(document, origin, checklist=cls.task_key == "criteria")
 
     @classmethod
     def write_task(cls, dimensions: Mapping[str, str], scale: Sequence[int] = (1, 5)) -> Document:
@@ -178,11 +180,32 @@ class Mode(RatedByPeople):
 
     def check_labels(self, labels: Labels, items: Sequence[Item]) -> str | None:
         """Why the labels of these items cannot measure a judge in this mode, if they cannot."""
+        rated, shared = labels.dimensions, self.find_dimensions(labels, self.criteria)
+        if absent := [name for name, dimension in zip(self.columns, shared, strict=True) if dimension not in rated]:
+            return (
+                f"it has no ratings of {name_some(absent)} (it rates: {name_some(rated) or 'nothing'}). "
+                f"Give the {self.task_key} in `task` names that are rated, or rate your own with `rejudge audit`."
+            )
         return None
 
-    @abstractmethod
+    def find_dimensions(self, labels: Labels, criteria: Sequence[Criterion]) -> Sequence[str]:
+        """The dimensions of the labels that stand for these criteria."""
+        return [fold(str(criterion.name)) for criterion in criteria]
+
     def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
         """The labels of some outputs as raters x outputs x criteria, NaN where there is none."""
+        rated = [labels.ratings.get((item.item_id, name), {}) for name in names]
+        raters = sorted({rater for scores in rated for rater, _ in scores})
+        dimensions = self.find_dimensions(labels, self.criteria_of(item))
+        cells = [scores.get((rater, name), np.nan) for rater in raters for scores in rated for name in dimensions]
+        return np.array(cells, dtype=float).reshape(len(raters), len(names), len(dimensions))
+
+    def add_labels(self, labels: Labels, item: Item, rater: str, rows: RatedRows, names: Sequence[str]) -> None:
+        """Add one rater's rows of one item on a sheet, whose outputs have these names."""
+        for (name,), marks in rows:
+            for criterion, mark in zip(self.criteria_of(item), marks[0].tolist(), strict=False):
+                if not np.isnan(mark):
+                    labels.ratings[item.item_id, name][rater, fold(str(criterion.name))] = mark
 
     def arrange_labelled(self, ordering: Ordering, labels: Labels, pairs: int) -> tuple[list[Arms], list[Arms]]:
         """The blocks of a validation run, and those of them that are shown again in another order."""
@@ -220,13 +243,6 @@ class Mode(RatedByPeople):
         """The primary score of each row of outputs x criteria: the weighted sum over the positive weights."""
         weights = np.array([criterion.weight for criterion in self.criteria_of(item)], dtype=float)
         return np.asarray((values * weights).sum(-1) / weights[weights > 0].sum())
-
-
-def view_ratings(labels: Labels, item: Item, names: Sequence[str], dimensions: Sequence[str]) -> Floats:
-    rated = [labels.ratings.get((item.item_id, name), {}) for name in names]
-    raters = sorted({rater for scores in rated for rater, _ in scores})
-    cells = [scores.get((rater, name), np.nan) for rater in raters for scores in rated for name in dimensions]
-    return np.array(cells, dtype=float).reshape(len(raters), len(names), len(dimensions))
 
 
 def list_dimensions(task: Task) -> str:

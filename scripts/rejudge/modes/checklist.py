@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from rejudge.errors import SchemaViolationError, name_some
+from rejudge.errors import SchemaViolationError
 from rejudge.inputs.dataset import Criterion, Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
-from rejudge.inputs.tables import Row, fold
-from rejudge.inputs.task import Task, build_task, check_names
-from rejudge.modes.base import Answer, view_ratings
-from rejudge.modes.rating import NO, YES, RatedRows, RaterQuestion, read_mark
+from rejudge.inputs.tables import Row
+from rejudge.inputs.task import check_names
+from rejudge.modes.base import Answer
+from rejudge.modes.rating import NO, YES, RaterQuestion, read_mark
 from rejudge.modes.shapes import (
     INVENTED_REASON,
     REASON_FIRST,
@@ -36,10 +36,6 @@ class Checklist(Single):
     guidance = "You are a careful, impartial evaluator. Check the output against each criterion, one at a time."
     task_key = "criteria"
     values_are = "criteria"
-
-    @classmethod
-    def read_task(cls, document: Document | None, origin: object) -> Task:
-        return build_task(document, origin, checklist=True)
 
     def list_shared_criteria(self) -> tuple[Criterion, ...]:
         return _name(self.task.criteria, 1)
@@ -113,26 +109,11 @@ class Checklist(Single):
         ]
         return {"verdicts": verdicts}
 
-    def _find_dimensions(self, labels: Labels, criteria: Sequence[Criterion]) -> list[str]:
+    def find_dimensions(self, labels: Labels, criteria: Sequence[Criterion]) -> Sequence[str]:
         """A single criterion takes labels with a single dimension, unless the two have different names."""
-        names, rated = [fold(str(criterion.name)) for criterion in criteria], labels.dimensions
+        names, rated = super().find_dimensions(labels, criteria), labels.dimensions
         is_plain = len(names) == len(rated) == 1 and "1" in (names[0], rated[0])
-        return list(rated) if is_plain and (rated[0] == "1" or not rated[0].isdigit()) else names
-
-    def check_labels(self, labels: Labels, items: Sequence[Item]) -> str | None:
-        rated, shared = labels.dimensions, self._find_dimensions(labels, self.criteria)
-        if absent := [name for name, dimension in zip(self.columns, shared, strict=True) if dimension not in rated]:
-            return (
-                f"it has no ratings of the criteria {name_some(absent)} (it rates: {name_some(rated) or 'nothing'}). "
-                "Give each criterion a rated dimension as its `name`, or rate your own with `rejudge audit`."
-            )
-        asked = {dimension for item in items for dimension in self._find_dimensions(labels, self.criteria_of(item))}
-        if foreign := sorted(labels.list_scores(asked) - {0, 1}):
-            return f"its ratings include {name_some(foreign)}, but a criterion is rated 1 (met) or 0. Convert them."
-        return None
-
-    def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
-        return view_ratings(labels, item, names, self._find_dimensions(labels, self.criteria_of(item)))
+        return rated if is_plain and (rated[0] == "1" or not rated[0].isdigit()) else names
 
     def count_tables(self) -> int:
         return len(self.criteria) + 1
@@ -171,12 +152,6 @@ class Checklist(Single):
         while len(marks) > max(len(self.columns), 1) and marks[-1] is None:
             marks.pop()  # so that a row reads the same on a sheet with more columns
         return np.array([marks], dtype=float)
-
-    def add_labels(self, labels: Labels, item: Item, rater: str, rows: RatedRows, names: Sequence[str]) -> None:
-        for (name,), marks in rows:
-            for criterion, mark in zip(self.criteria_of(item), marks[0].tolist(), strict=False):
-                if not np.isnan(mark):
-                    labels.ratings[item.item_id, name][rater, fold(str(criterion.name))] = mark
 
 
 def _name(criteria: Sequence[Criterion], first: int) -> tuple[Criterion, ...]:

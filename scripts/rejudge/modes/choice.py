@@ -12,7 +12,7 @@ from rejudge.inputs.labels import Labels
 from rejudge.inputs.scorer import Protocol
 from rejudge.inputs.tables import fold
 from rejudge.inputs.task import Task
-from rejudge.modes.base import Answer, Mode, list_dimensions, view_ratings
+from rejudge.modes.base import Answer, Mode, list_dimensions
 from rejudge.modes.cases import Cases, Compared, list_chosen_cases
 from rejudge.modes.ordering import Arms, Ordering, list_rounds
 from rejudge.modes.rating import RaterQuestion
@@ -73,11 +73,14 @@ class Choice(Mode):
     def describe_task(self) -> str:
         return f"Weigh these together:\n{list_dimensions(self.task)}"
 
+    def find_dimensions(self, labels: Labels, criteria: Sequence[Criterion]) -> Sequence[str]:
+        """The task's or, if not all of those are rated, all that are."""
+        own = [fold(name) for name in self.task.dimensions]
+        return own if set(own) <= set(labels.dimensions) else labels.dimensions
+
     def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
-        """Each rater's mean over the task's dimensions or, if not all of those are rated, over all that are."""
-        own, rated = [fold(name) for name in self.task.dimensions], labels.dimensions
-        people = mean_present(view_ratings(labels, item, names, own if set(own) <= set(rated) else rated), axis=2)
-        return people[:, :, None]
+        """Each rater's mean over the dimensions."""
+        return mean_present(super().view_labels(labels, item, names), axis=2)[:, :, None]
 
     def answer_as_rater(self, labels: Floats) -> Floats:
         best = labels.round(9) == np.nanmax(labels).round(9)

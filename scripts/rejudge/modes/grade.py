@@ -8,10 +8,9 @@ import numpy as np
 from rejudge.errors import name_some
 from rejudge.inputs.dataset import Item
 from rejudge.inputs.documents import Document
-from rejudge.inputs.labels import Labels
-from rejudge.inputs.tables import Row, fold
-from rejudge.modes.base import Answer, Mode, list_dimensions, view_ratings
-from rejudge.modes.rating import RatedRows, RaterQuestion
+from rejudge.inputs.tables import Row
+from rejudge.modes.base import Answer, Mode, list_dimensions
+from rejudge.modes.rating import RaterQuestion
 from rejudge.modes.shapes import REASON_FIRST, build_object, expect_among, expect_keys, expect_text
 from rejudge.stats.agreement import kendall_tau
 from rejudge.stats.resampling import Floats, mean_present
@@ -79,18 +78,6 @@ class Grade(Mode):
     def find_level(self, quality: float) -> int:
         return self.levels[round(min(max(quality, 0), 1) * (len(self.levels) - 1))]
 
-    def check_labels(self, labels: Labels, items: Sequence[Item]) -> str | None:
-        rated = labels.dimensions
-        if absent := [name for name in self.columns if fold(name) not in rated]:
-            return (
-                f"it has no ratings of {name_some(absent)} (it rates: {name_some(rated) or 'nothing'}). "
-                "Use rated dimensions in `task`, or rate your own with `rejudge audit`."
-            )
-        return None
-
-    def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
-        return view_ratings(labels, item, names, [fold(name) for name in self.columns])
-
     def count_agreement(self, values: Floats, people: Floats) -> Floats:
         """Tau-b per dimension against the raters' mean. Undefined, or with an unparsed block, it counts as 0."""
         truth = mean_present(people)
@@ -114,12 +101,6 @@ class Grade(Mode):
             if score is not None and not self.allows_rating(score):
                 row.refuse(f"`{name}` is {score:g}. Write one of {name_some(self.levels)}, or leave it empty.")
         return np.array([scores], dtype=float)
-
-    def add_labels(self, labels: Labels, item: Item, rater: str, rows: RatedRows, names: Sequence[str]) -> None:
-        for (arm,), scores in rows:
-            for name, score in zip(self.columns, scores[0].tolist(), strict=True):
-                if not np.isnan(score):
-                    labels.ratings[item.item_id, arm][rater, fold(name)] = score
 
     def allows_rating(self, score: float) -> bool:
         return self.levels[0] <= score <= self.levels[-1]

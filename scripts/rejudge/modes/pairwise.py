@@ -74,6 +74,9 @@ class Pairwise(Choice):
         lead = qualities[0, 0] - qualities[1, 0]
         return self.invent_reason() | {"better": "tie" if abs(lead) < 0.01 else 1 if lead > 0 else 2}
 
+    def check_labels(self, labels: Labels, items: Sequence[Item]) -> str | None:
+        return None  # preferences will do, and so will ratings of anything
+
     def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
         """Preferences where the pair has any, otherwise ratings."""
         if not (chosen := labels.find_preferences(item.item_id, *names)):

@@ -6,7 +6,6 @@ from typing import ClassVar, NamedTuple, TypeVar
 
 from rejudge.inputs.dataset import Item
 from rejudge.inputs.documents import Document
-from rejudge.inputs.labels import Labels
 from rejudge.inputs.tables import Row
 from rejudge.modes.ordering import Arms, Ordering
 from rejudge.stats.resampling import Floats
@@ -46,7 +45,7 @@ class RatedByPeople(ABC):
         """The groups of one item's outputs on which raters are compared with each other."""
         return [tuple(column for comparison in comparisons for column in comparison)]
 
-    # Questions
+    # Questions and answers
 
     @abstractmethod
     def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
@@ -64,15 +63,9 @@ class RatedByPeople(ABC):
         """What a rater reads in a row of the sheet's item `number`, by heading: its texts, and any further cells."""
         return texts
 
-    # Answers
-
     @abstractmethod
     def read_sheet(self, row: Row) -> Floats:
         """What a rater gave in one row, as outputs x columns with NaN for an empty cell."""
-
-    @abstractmethod
-    def add_labels(self, labels: Labels, item: Item, rater: str, rows: RatedRows, names: Sequence[str]) -> None:
-        """Add one rater's rows of one item, whose outputs have these names."""
 
 
 def read_mark(row: Row, column: str, meanings: Mapping[str, T], choices: str) -> T | None:

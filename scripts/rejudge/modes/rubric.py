@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from rejudge.errors import SchemaViolationError, name_some
-from rejudge.inputs.dataset import Item
+from rejudge.errors import SchemaViolationError
+from rejudge.inputs.dataset import Criterion, Item
 from rejudge.inputs.documents import Document
 from rejudge.inputs.labels import Labels
-from rejudge.inputs.tables import fold
 from rejudge.inputs.task import Task
-from rejudge.modes.base import Answer, view_ratings
+from rejudge.modes.base import Answer
 from rejudge.modes.grade import Grade
 from rejudge.modes.rating import RaterQuestion
 from rejudge.modes.shapes import build_object, expect_among, expect_keys, expect_text
@@ -71,18 +70,8 @@ class RubricGrade(Single, Grade):
         evidence = [quote] if (quote := shown[0].strip()[:60]) else [] if self.task.reasons else ["(empty)"]
         return {"score": score, "reason": self.rubric.levels[score], "evidence": evidence}
 
-    def _find_dimension(self, rated: Sequence[str]) -> str:
-        return rated[0] if len(rated) == 1 else fold(self.rubric.name)
-
-    def check_labels(self, labels: Labels, items: Sequence[Item]) -> str | None:
-        if (dimension := self._find_dimension(labels.dimensions)) not in labels.dimensions:
-            return super().check_labels(labels, items)
-        if foreign := sorted(labels.list_scores({dimension}) - set(self.levels)):
-            return f"its ratings include {name_some(foreign)}, which the rubric has no level for. Make the two agree."
-        return None
-
-    def view_labels(self, labels: Labels, item: Item, names: Sequence[str]) -> Floats:
-        return view_ratings(labels, item, names, [self._find_dimension(labels.dimensions)])
+    def find_dimensions(self, labels: Labels, criteria: Sequence[Criterion]) -> Sequence[str]:
+        return labels.dimensions if len(labels.dimensions) == 1 else super().find_dimensions(labels, criteria)
 
     def list_questions(self, item: Item) -> tuple[RaterQuestion, ...]:
         return (RaterQuestion(self.rubric.name, self.rubric.name, self.rubric.criterion),)

@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rejudge.errors import name_some
+from rejudge.inputs.dataset import Item
+from rejudge.inputs.labels import Labels
 from rejudge.inputs.scorer import Protocol
 from rejudge.modes.base import Mode
 from rejudge.modes.cases import Cases, Compared, find_median, list_scored_cases
@@ -21,6 +24,16 @@ class Single(Mode):
         yield from super().check_protocol(protocol)
         if protocol.outputs_per_call > 1:
             yield "a rubric or a checklist scores one output at a time. Remove `protocol.outputs_per_call`."
+
+    def check_labels(self, labels: Labels, items: Sequence[Item]) -> str | None:
+        asked = {dimension for item in items for dimension in self.find_dimensions(labels, self.criteria_of(item))}
+        scores = {score for row in labels.ratings.values() for (_, name), score in row.items() if name in asked}
+        if foreign := sorted(scores - set(self.levels)):
+            return (
+                f"its ratings include {name_some(foreign)}, but the judge has no level for that: it gives "
+                f"{name_some(self.levels)}. Make the two agree."
+            )
+        return super().check_labels(labels, items)
 
     def count_agreement(self, values: Floats, people: Floats) -> Floats:
         """Confusion tables against the raters' lower median, in which an unparsed reply disagrees with every level."""

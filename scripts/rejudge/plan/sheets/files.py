@@ -14,11 +14,12 @@ from rejudge.errors import InputError
 from rejudge.inputs.folders import list_folder
 from rejudge.inputs.tables import Row, fold, read_table
 from rejudge.modes.base import Mode
+from rejudge.modes.rating import NO, YES
 from rejudge.stats.resampling import Floats
 
 OWN_COLUMNS = ("skipped", "remark", "rater", "rated_at")
 _COPY = re.compile(r"(.+?)(?: ?\((\d{1,4})\)|( - copy| copy)(?: \(?(\d{1,4})\)?)?)", re.IGNORECASE)
-_YES, _NO = ("1", "x", "y", "yes", "true"), ("", "0", "n", "no", "false")
+_SKIPPED = (*YES, "x")
 
 
 @dataclass(frozen=True)
@@ -115,9 +116,9 @@ def _unguard(text: str) -> str:
 
 
 def _read_skip(row: Row, cell: str) -> bool:
-    if (word := cell.casefold().removesuffix(".0")) not in _YES + _NO:
+    if (word := cell.casefold().removesuffix(".0")) not in (*_SKIPPED, *NO, ""):
         row.refuse(f"`skipped` is {cell[:40]!r}. Write 1 for a row that cannot be rated, or leave it empty.")
-    return word in _YES
+    return word in _SKIPPED
 
 
 def _read_time(row: Row, cell: str) -> float:
