@@ -9,7 +9,7 @@ from support.browsers import Chromium
 from support.server import read_quality
 from support.study import ROOT, Study, quality
 
-VAGUE, CLEAR = "The answer is right:", "The answer states the same fact:"
+VAGUE, CLEAR = "gives the same", "states the very same"
 
 
 def judge_by_wording(call):

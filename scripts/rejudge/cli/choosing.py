@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rejudge.buy.purchase import Purchaser
 from rejudge.cli.launching import choose_one_scorer, describe_arms, describe_buying, list_settings
 from rejudge.decide.best import Best, find_best
 from rejudge.decide.looks import keep_arms, order_looks, plan_decision
@@ -26,7 +27,6 @@ from rejudge.store.packing import pack_store
 from rejudge.store.verdicts import Store
 from rejudge.workflow.gating import apply_gate
 from rejudge.workflow.previews import Previews
-from rejudge.workflow.purchases import Purchaser, find_wanted
 
 _PROJECT = Project()
 
@@ -64,12 +64,12 @@ def best(arguments: Namespace) -> None:
 
 
 def _search(config: Config, plan: Pass) -> tuple[Best, list[str]]:
-    scorer, warnings = plan.scorer, list[str]()
-    purchaser = Purchaser(_PROJECT, config, os.urandom(6).hex(), scorer.scorer_id, [])
+    scorer, warnings, log = plan.scorer, list[str](), list[str]()
+    purchaser = Purchaser(_PROJECT, config, os.urandom(6).hex(), scorer.scorer_id, log.append)
 
     def judge(arms: Sequence[str], items: Sequence[int]) -> Judgements:
         left = plan_decision(scorer, keep_arms(plan.judging_set, arms))
-        purchaser.buy(left, items, find_wanted(_PROJECT, config, left, items))
+        purchaser.buy(left, items)
         judgements = read_judgements(left, Store(_PROJECT.verdicts), items=items)
         if 2 * (main := judgements.main_rows).filter("counts").height < main.height:
             require_coverage(judgements, scorer.path)  # fewer unparsed replies only widen the intervals
@@ -79,9 +79,9 @@ def _search(config: Config, plan: Pass) -> tuple[Best, list[str]]:
     try:
         found = find_best(plan, judge)
     finally:
-        for line in purchaser.log:
+        for line in log:
             tell(line)
-    if config.pack and purchaser.log:
+    if config.pack and log:
         pack_store(_PROJECT.verdicts)
     return found, warnings
 

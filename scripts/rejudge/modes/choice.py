@@ -23,8 +23,6 @@ from rejudge.stats.resampling import Floats, mean_present
 class Choice(Mode):
     primary = "judge_won"
     metric_bounds = (0, 1)
-    is_choice = True
-    values_are = "wins"
     replies_are = "choices"
     has_kinder_raters = False  # a choice is between outputs, so no rater can raise them all
     key: ClassVar[str]  # of the choice in a reply, and its column on a sheet
