@@ -1,24 +1,27 @@
 # The ready tasks of `rejudge new-scorer`. It copies the wording into the scorer, so an edit here buys nothing again.
 # `shows` lists the fields that a task needs. Its criteria become dimensions in the modes that have no checklist.
 
+# Each part of this wording is against a mistake of small models: they mix up an "answer" with the gold answers, report
+# a match without comparing the two, and pass a near miss such as 2007 for 2017.
 correctness:
   source_label: QUESTION
-  output_label: ANSWER
+  output_label: RESPONSE
   shows: [references]
   criteria:
     correct: >-
-      The answer is right: it gives the same answer as at least one gold answer. Other wording, another spelling or
-      added detail is fine. A different answer, or no answer, is not right.
+      The response gives the same name, number, date or fact as one of the gold answers. First say what the response
+      gives, then what the gold answers give, and compare the two. Wording, spelling and added detail do not matter.
+      A response that is only close, is only on the same topic or gives no answer does not count.
 
 faithfulness:
   source_label: QUESTION
-  output_label: ANSWER
+  output_label: RESPONSE
   shows: [contexts]
   criteria:
     faithful: >-
-      Every factual claim in the answer is supported by the retrieved passages. A claim that they do not support
+      Every factual claim in the response is supported by the retrieved passages. A claim that they do not support
       counts against it even if it is true.
-    responsive: The answer deals with the question, or says that the passages do not answer it.
+    responsive: The response deals with the question, or says that the passages do not answer it.
 
 instructions:
   source_label: REQUEST
