@@ -114,6 +114,9 @@ def test_corrected_gold_answers_and_criteria_are_never_passed_over(empty):
         3,
     )
     assert "wrote" not in bring(empty, "a.jsonl", corrected).text
+    (empty.root / "data/datasets/d/items.jsonl").unlink()
+    empty.write("data/datasets/d/items.csv", "item_id,source,references\n1,q,g\n")
+    bring(empty, "a.jsonl", corrected, "--replace", code=2).expect(2, "items.csv", "Correct the items 1")
 
 
 def test_labels_may_be_words_and_are_added_to_but_never_changed(empty):

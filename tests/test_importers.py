@@ -201,6 +201,7 @@ def test_an_import_becomes_the_latest_run_whatever_came_before(empty):
         ("a.csv", "id,output\n9,a", "--source-column"),
         ("a.csv", "id,source,left,right\n1,Why?,a,b", "--arm-columns"),
         ("a.csv", "id,source,model\n1,Why?,a", "--output-column"),
+        ("a.csv", "item_id,arm,rater,dimension,score\n1,m1,bo,ok,1\n1,m1,BO,ok,0", "both 'bo' and 'BO'"),
         ("a.xls", "PK", "must end in one of"),
         ("a.xlsx", "PK", "not a readable Excel file"),
         ("a.eval", "not a zip", "not a readable Inspect log"),
@@ -213,5 +214,5 @@ def test_an_import_becomes_the_latest_run_whatever_came_before(empty):
 def test_a_bad_import_is_named_and_writes_nothing(empty, name, content, message):
     run_import(empty, empty.write("good.json", LONG))
     before = sorted(empty.root.glob("data/**/*"))
-    run_import(empty, empty.write(name, content), code=2).expect(2, message)
+    run_import(empty, empty.write(name, content), "--labelled-by", "people", code=2).expect(2, message)
     assert sorted(empty.root.glob("data/**/*")) == before

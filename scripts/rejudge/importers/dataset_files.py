@@ -28,6 +28,10 @@ def plan_items(folder: Path, imported: Imported) -> Files:
     if path and path.suffix != ".jsonl":
         if new:
             raise InputError(f"{path}: it lacks the items {name_some(i.item_id for i in new)}. Add them there first.")
+        if changed := [key for key, item in grown.items() if _overwrites(stored[key], item)]:
+            raise InputError(
+                f"{path}: --replace does not edit a CSV file. Correct the items {name_some(changed)} there."
+            )
         for item_id in grown:
             imported.note(f"{path} is left as it is, though the files say more about its items", item_id)
         return {}
@@ -43,6 +47,11 @@ def plan_items(folder: Path, imported: Imported) -> Files:
             cells = row.others({fold(key) for key in added}) | added
             lines[int(row.place.removeprefix("line ")) - 1] = json.dumps(cells, ensure_ascii=False)
     return {folder / "items.jsonl": "".join(f"{line}\n" for line in lines) + dump_lines(map(_describe_item, new))}
+
+
+def _overwrites(stored: Item, item: Item) -> bool:
+    given = _describe_item(item)
+    return any(cell and given.get(key) != cell for key, cell in _describe_item(stored).items())
 
 
 def _describe_item(item: Item) -> Document:
@@ -104,6 +113,10 @@ def _merge_labels(
                 f"{path}: it holds other labels for the item {label.item_id!r} of {name_some(_list_arms(label))}, by "
                 f"{label.rater!r}. Remove or correct them there first, or import under another --dataset-id."
             )
+    raters: dict[Any, str] = {}
+    for label in (*kept, *given):  # the reader of labels would refuse these, but only after they were written
+        if (first := raters.setdefault(label._replace(rater=label.rater.casefold()), label.rater)) != label.rater:
+            raise InputError(f"The item {label.item_id!r} is labelled by both {first!r} and {label.rater!r}. Keep one.")
     filled = {label: cells for label, cells in kept.items() if next(iter(cells.values())) is not None}
     return kept | dict(given) | filled
 
