@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rejudge.gate.agreement import measure_agreement
+from rejudge.gate.agreement import compare_units, measure_ceiling
 from rejudge.inputs.labels import Labels
 from rejudge.modes.ordering import Arms
 from rejudge.plan.sheets.rated import Rated
@@ -19,7 +19,7 @@ class RaterAgreement:
 
     metric: str
     value: float
-    chance: float | None
+    chance: float
     items: int  # that several people rated
 
 
@@ -39,10 +39,12 @@ def measure_raters(rated: Rated) -> RaterAgreement | None:
             people = mode.view_labels(rated.labels, judging_set.items[item], [judging_set.names[n] for n in columns])
             if len(people) > 1:  # the first rater stands in for a judge, of whom nothing is read
                 units.append((item, columns, mode.answer_as_rater(people[0])))
-    found = measure_agreement(mode, judging_set, rated.labels, units)
-    if found.ceiling is None:
+    compared = compare_units(mode, judging_set, rated.labels, units)
+    ceiling, items = measure_ceiling(mode, compared)
+    if ceiling is None or np.isnan(ceiling):
         return None
-    return RaterAgreement(found.metric, found.ceiling, found.chance, found.ceiling_items)
+    chance = mode.measure(np.sum([found.counts for found in compared], axis=0, keepdims=True))[1][0]
+    return RaterAgreement(mode.metric, ceiling, float(chance), items)
 
 
 def score_people(rated: Rated, items: Sequence[int]) -> PeopleScores:

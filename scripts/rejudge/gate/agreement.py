@@ -104,7 +104,7 @@ def measure_compared(mode: Mode, judging_set: JudgingSet, compared: Sequence[Com
     counts = sum_by_group(np.array([found.counts for found in compared]), groups)
     value, chance = mode.measure(total := counts.sum(0, keepdims=True))
     estimate = Estimate.of(value[0], mode.measure(resample_sums(counts))[0], len(counts), mode.metric_bounds)
-    ceiling, ceiling_items = _measure_raters(mode, compared)
+    ceiling, ceiling_items = measure_ceiling(mode, compared)
     bias, check = _measure_length(mode, judging_set, compared, groups)
     table = mode.find_confusion(total[0])
     medians = [mode.answer_as_rater(find_median(found.people)) for found in compared]
@@ -164,7 +164,8 @@ def _test_table(mode: Mode, judging_set: JudgingSet, compared: Sequence[Compared
     return find_p_of_confusion(table)
 
 
-def _measure_raters(mode: Mode, compared: Sequence[Compared]) -> tuple[float | None, int]:
+def measure_ceiling(mode: Mode, compared: Sequence[Compared]) -> tuple[float | None, int]:
+    """Each rater against the others, and on how many items."""
     """Each rater against the others, and on how many items."""
     counted, items = [], set()
     for item, _, _, people, _ in compared:

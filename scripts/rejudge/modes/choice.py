@@ -81,7 +81,7 @@ class Choice(Mode):
         return mean_present(super().view_labels(labels, item, names), axis=2)[:, :, None]
 
     def answer_as_rater(self, labels: Floats) -> Floats:
-        best = labels.round(9) == np.nanmax(labels).round(9)
+        best = (rounded := labels.round(9)) == np.fmax.reduce(rounded, axis=None)
         return np.where(np.isnan(labels), np.nan, best / best.sum())
 
     def list_cases(self, compared: Sequence[Compared]) -> Cases:
@@ -90,14 +90,6 @@ class Choice(Mode):
     def relate_lengths(self, lengths: Floats) -> Floats:
         """A win is relative to the outputs shown with it."""
         return lengths - float(lengths.mean())
-
-    def count_agreement(self, values: Floats, people: Floats) -> Floats:
-        """The share of the win that went to outputs which people rate best. An unparsed reply earns nothing."""
-        truth = mean_present(people)
-        if np.isnan(truth).any():
-            return np.zeros(3)
-        best = self.answer_as_rater(truth) > 0
-        return np.array([np.nansum(values * best), best.mean(), 1])
 
     def lay_out_sheet(self, items: Sequence[Item] = ()) -> tuple[str, ...]:
         return (self.key,)

@@ -92,12 +92,15 @@ class Pairwise(Choice):
             if len(sample) == pairs:
                 break
             people = self.view_labels(labels, item, [ordering.names[column] for column in block])
-            if _is_apart(people) and not self.answer_without_call(ordering.show(block)):
+            if _find_better(people) is not None and not self.answer_without_call(ordering.show(block)):
                 sample.append(block)
         return sample, self.rearrange(ordering, sample)
 
     def count_agreement(self, values: Floats, people: Floats) -> Floats:
-        return super().count_agreement(values, people) if _is_apart(people) else np.zeros(3)
+        """Only pairs that people rank apart count."""
+        if (better := _find_better(people)) is None:
+            return np.zeros(3)
+        return np.array([0 if np.isnan(won := values[better, 0]) else won, 0.5, 1])
 
     def list_comparisons(self, ordering: Ordering) -> list[Arms]:
         return draw_rounds(ordering, ([ordering.tries[arm] for arm in pair] for pair in _list_pairs(ordering)))
@@ -134,6 +137,6 @@ def _draw_sides(ordering: Ordering, pairs: Iterable[Arms]) -> list[Arms]:
     return [(a, b) if draw(seed, "side", item_id, keys[a], keys[b])[0] < 128 else (b, a) for a, b in pairs]
 
 
-def _is_apart(people: Floats) -> bool:
-    one, other = mean_present(people)[:, 0]
-    return bool(abs(one - other) > 1e-9)
+def _find_better(people: Floats) -> int | None:
+    one, other = mean_present(people)[:, 0].tolist()
+    return int(other > one) if abs(one - other) > 1e-9 else None

@@ -14,7 +14,7 @@ from rejudge.modes.choice import Choice, draw_rounds
 from rejudge.modes.ordering import Arms, Ordering, list_rounds
 from rejudge.modes.rating import NO, YES, RatedRows, T, read_mark
 from rejudge.modes.shapes import build_number, build_object, expect_among
-from rejudge.stats.resampling import Floats
+from rejudge.stats.resampling import Floats, mean_present
 
 _MARKS = dict.fromkeys((*YES, "x", "best"), 1) | dict.fromkeys(NO, 0)
 
@@ -77,6 +77,14 @@ class Pick(Choice):
     def arrange_labelled(self, ordering: Ordering, labels: Labels, pairs: int) -> tuple[list[Arms], list[Arms]]:
         """As many of the labelled outputs as the scorer shows in a call."""
         return [ordering.shuffle(ordering.present)[: ordering.protocol.outputs_per_call]], []
+
+    def count_agreement(self, values: Floats, people: Floats) -> Floats:
+        """The share of the win that went to outputs which people rate best. An unparsed reply earns nothing."""
+        truth = mean_present(people)
+        if np.isnan(truth).any():
+            return np.zeros(3)
+        best = self.answer_as_rater(truth) > 0
+        return np.array([np.nansum(values * best), best.mean(), 1])
 
     def list_comparisons(self, ordering: Ordering) -> list[Arms]:
         return draw_rounds(ordering, [ordering.tries])
