@@ -76,7 +76,9 @@ async def store_rejections(buyer: Buyer, health: Health) -> list[str]:
     """Ask the failed requests once more, now that the judge is known to answer, and store those that fail again."""
     await require_answers(buyer, health)
     earlier, health.failed = health.failed, {}
-    await try_once(buyer, health, [_renew(order) for order, _ in earlier.values()])
+    await try_once(
+        buyer, health, [build_order(o.request, o.tariff, o.attempt, o.max_tokens) for o, _ in earlier.values()]
+    )
     lasting, health.failed = health.failed, {}
     health.forgive()
     for order, failure in lasting.values():
@@ -84,7 +86,3 @@ async def store_rejections(buyer: Buyer, health: Health) -> list[str]:
             buyer.calls.write(order, describe_reply(order, build_rejection(failure)), 0)
         buyer.progress.count(order, None)
     return list(lasting)
-
-
-def _renew(order: Order) -> Order:
-    return build_order(order.request, order.tariff, order.attempt, order.max_tokens)

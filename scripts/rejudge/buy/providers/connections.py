@@ -21,7 +21,7 @@ def open_http_client(provider: Provider, sdk: Any) -> httpx2.AsyncClient:
     """Neither kind follows a redirect, so a key goes to one address only."""
     try:
         if provider.is_local or not getproxies().keys() & {"http", "https", "all"}:
-            return _DirectClient(transport=_DirectTransport(), trust_env=False)
+            return _DirectClient()
         with_proxies: httpx2.AsyncClient = sdk.DefaultAioHttpClient(follow_redirects=False)
         return with_proxies
     except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
@@ -34,8 +34,16 @@ def open_http_client(provider: Provider, sdk: Any) -> httpx2.AsyncClient:
 
 
 class _DirectClient(httpx2.AsyncClient):
+    """It skips steps of the usual client that have nothing to do here, and would take a fifth of a call's CPU."""
+
+    def __init__(self) -> None:
+        self._direct = _DirectTransport()
+        super().__init__(transport=self._direct, trust_env=False)
+
+    async def send(self, request: httpx2.Request, **how: Any) -> httpx2.Response:
+        return await (super().send(request, **how) if how.get("auth") else self._direct.handle_async_request(request))
+
     def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
-        """The usual way spends much time on merging in headers and parameters, of which this client has none."""
         if not isinstance(content := parts.get("content"), bytes) or parts.get("params"):
             return super().build_request(method, url, **parts)
         parsed = _parse_url(url) if isinstance(url, str) else url
@@ -69,7 +77,7 @@ class _DirectTransport(httpx2.AsyncBaseTransport):
                 content = httpx2.ByteStream(await answer.read())
         except aiohttp.ClientError as error:
             raise httpx2.TransportError(str(error)) from error
-        response = httpx2.Response(answer.status, headers=answer.raw_headers, stream=content)
+        response = httpx2.Response(answer.status, headers=answer.raw_headers, stream=content, request=request)
         response.read()
         return response
 

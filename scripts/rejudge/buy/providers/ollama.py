@@ -1,9 +1,6 @@
 """Ollama's own API. Its OpenAI-style one cuts a long prompt silently, and takes no size of context."""
 
-import json
 from typing import Any
-
-import httpx2
 
 from rejudge.buy.orders import Order
 from rejudge.buy.providers.base import Failure, Reply
@@ -52,9 +49,8 @@ class OllamaClient(OpenAiClient):
         order.is_dense = True
         return bool(self._find_context(order) > body["options"]["num_ctx"])
 
-    async def post(self, body: Document) -> Any:
-        url = self.provider.base_url.removesuffix("/v1") + ("/api/chat" if "options" in body else f"/v1{self.path}")
-        return await self.client.post(url, content=json.dumps(body).encode(), cast_to=httpx2.Response)
+    def find_url(self, body: Document) -> str:
+        return self.provider.base_url.removesuffix("/v1") + ("/api/chat" if "options" in body else f"/v1{self.path}")
 
     def read_body(self, body: Any) -> Reply:
         if "choices" in body:

@@ -38,7 +38,6 @@ class SdkClient(ABC):
     def __init__(self, provider: Provider, secrets: Secrets, habits: Mapping[str, Habits]) -> None:
         """`habits` has an entry for any model that is looked up."""
         self.provider, self.secrets, self.habits = provider, secrets, habits
-        self._url = provider.base_url + self.path  # whole, or the SDK joins and parses it again for each call
         with _hiding_vendor_settings(provider):
             self.client = self.open_sdk(
                 base_url=provider.base_url,
@@ -113,7 +112,11 @@ class SdkClient(ABC):
         return self.interpret(response.status_code, response.content, response.headers)
 
     async def post(self, body: Document) -> Any:
-        return await self.client.post(self._url, content=json.dumps(body).encode(), cast_to=httpx2.Response)
+        return await self.client.post(self.find_url(body), content=json.dumps(body).encode(), cast_to=httpx2.Response)
+
+    def find_url(self, body: Document) -> str:
+        """Whole, or the SDK joins and parses it again for each call."""
+        return self.provider.base_url + self.path
 
     async def close(self) -> None:
         await self.client.close()
