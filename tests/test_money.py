@@ -72,6 +72,13 @@ def test_an_unknown_price_is_refused_before_anything_is_bought(study, server):
     assert server.calls == []
 
 
+def test_a_gateway_that_reports_no_cost_for_a_priced_call_does_not_lift_the_cap(study, server):
+    server.edit = lambda call, body: body["usage"].update(cost=0)
+    study.dataset(items=40)
+    study.build(code=1, max_cost_usd=0.02).expect(1, "cost cap")
+    assert server.bill <= 0.02 and study.stored_cost() == pytest.approx(server.bill)
+
+
 def test_a_reply_without_usage_is_charged_its_reservation(study, server):
     server.fault = lambda call: "no usage"
     study.build()

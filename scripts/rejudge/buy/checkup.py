@@ -60,7 +60,7 @@ async def check_judge(tariff: Tariff, budget: Budget, clients: Clients) -> Async
     rates = tariff.rates(0)
     origin = "the judge's `price`" if judge.price else "genai-prices"
     stated = f"${rates['input']:g} in and ${rates['output']:g} out for a million tokens, from {origin}."
-    reported = " The server reports each call's cost, and that is used." if reply.cost_usd is not None else ""
+    reported = " The server reports each call's cost, and that is used." if reply.cost_usd else ""
     yield Check("price", Grade.OK, f"{stated}{reported} This check cost {format_usd(usd + more_usd)}.")
 
 

@@ -1,6 +1,6 @@
 """A pass's live calls, with the reviews that failures and a change of model call for."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from rejudge.buy.buyer import Buyer
 from rejudge.buy.health import Health
@@ -21,11 +21,9 @@ _SPREAD_ITEMS = 9
 class LivePass:
     """`own` are this shard's items, and `items` those of all shards: a shard may hold nothing but one bad item."""
 
-    def __init__(
-        self, plan: Pass, items: Sequence[int], own: Sequence[int], buyer: Buyer, tariffs: Mapping[Judge, Tariff]
-    ) -> None:
-        self.plan, self.items, self.own, self.buyer, self.tariffs = plan, items, own, buyer, tariffs
-        self.store = buyer.store
+    def __init__(self, plan: Pass, items: Sequence[int], own: Sequence[int], buyer: Buyer) -> None:
+        self.plan, self.items, self.own, self.buyer, self.store = plan, items, own, buyer, buyer.store
+        self.tariffs = {judge: Tariff(judge, buyer.clients.providers[judge.provider]) for judge in plan.judges}
         self._samples = draw_samples(plan, self.store, plan.judges)
         self._given_up: set[str] = set()
         for judge, samples in self._samples.items():

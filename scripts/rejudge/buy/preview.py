@@ -10,6 +10,7 @@ from rejudge.buy.ledger import Ledger
 from rejudge.buy.orders import Order, build_tariffs, place_orders, raise_limit
 from rejudge.buy.prices import Tariff, charge
 from rejudge.buy.probe import probe_doubtful
+from rejudge.buy.providers.base import NO_TOKENS
 from rejudge.buy.reply_sizes import ReplySizes
 from rejudge.buy.samples import draw_samples
 from rejudge.display import format_table, format_usd
@@ -69,20 +70,15 @@ def preview_pass(
     doubtful = 0.0
     in_batches = shared = 0
     for item, requests in plan.requests(items):
-        for request in requests:
-            doubtful += _find_doubtful(ledger, request.key)
-            preview.lines[request.judge.name].calls += 1
-            if request.key not in store:
-                continue
-            if config.retry_unparsed and not (reading := read_answer(store, request)).answer:
-                preview.retries[request.key] = reading.verdict.attempt + 1
-            else:
-                preview.lines[request.judge.name].stored += 1
-                replies.note(request)
+        unstored = _count_stored(preview, requests, replies, config.retry_unparsed)
+        if ledger.lost or ledger.holds:
+            doubtful += sum(_find_doubtful(ledger, request.key) for request in requests)
         if config.no_calls:  # nothing will be bought, so no price is needed
-            _list_missing(preview, plan.judging_set.items[item].item_id, requests, store)
+            absent = [request for request in unstored if request.key not in store][: _NAMED - len(preview.missing)]
+            item_id = plan.judging_set.items[item].item_id
+            preview.missing += [f"item {item_id}, judge {request.judge.name}: {request.key}" for request in absent]
             continue
-        for order in place_orders(requests, store, tariffs, preview.retries, config.prompt_cache):
+        for order in place_orders(unstored, store, tariffs, preview.retries, config.prompt_cache):
             if (hold := ledger.holds.get(order.request.key)) and hold.is_batch:
                 in_batches += 1
             elif order.request.key in bought_before:
@@ -99,6 +95,23 @@ def preview_pass(
     _add_probes(preview, plan, store, tariffs)
     preview.notes += [*_describe_thinking(replies.guessed), *_describe_money(plan, preview, ledger, doubtful)]
     return preview
+
+
+def _count_stored(preview: Preview, requests: Sequence[Request], replies: ReplySizes, retry: bool) -> list[Request]:
+    """Returns those that have no verdict or, with `retry`, none that parses."""
+    unstored = []
+    for request in requests:
+        line = preview.lines[request.judge.name]
+        line.calls += 1
+        if request.key not in replies.store:
+            unstored.append(request)
+        elif retry and not (reading := read_answer(replies.store, request)).answer:
+            preview.retries[request.key] = reading.verdict.attempt + 1
+            unstored.append(request)
+        else:
+            line.stored += 1
+            replies.note(request)
+    return unstored
 
 
 def _add_raised_limits(line: Line, tariff: Tariff, sizes: Sequence[int], shards: int) -> None:
@@ -138,12 +151,7 @@ def _describe_thinking(guessed: Mapping[Judge, int]) -> Iterator[str]:
 
 def _add_order(preview: Preview, order: Order, output_tokens: int) -> None:
     tariff, prompt, line = order.tariff, order.request.prompt, preview.lines[order.request.judge.name]
-    usage = {
-        "input": tariff.estimate_tokens(prompt.total_bytes),
-        "cache_read": 0,
-        "cache_write": 0,
-        "output": output_tokens,
-    }
+    usage = NO_TOKENS | {"input": tariff.estimate_tokens(prompt.total_bytes), "output": output_tokens}
     if order.cache and (prefix := tariff.estimate_tokens(prompt.prefix_bytes)) >= tariff.cacheable_tokens:
         usage["cache_read" if order.leader else "cache_write"] = prefix
     line.to_buy += 1
@@ -152,12 +160,6 @@ def _add_order(preview: Preview, order: Order, output_tokens: int) -> None:
     line.expected_usd += charge(usage, tariff.rates(usage["input"]))
     line.worst_usd += order.worst_usd
     preview.dearest_usd = max(preview.dearest_usd, order.worst_usd)
-
-
-def _list_missing(preview: Preview, item_id: str, requests: Sequence[Request], store: Store) -> None:
-    for request in requests:
-        if request.key not in store and len(preview.missing) < _NAMED:
-            preview.missing.append(f"item {item_id}, judge {request.judge.name}: {request.key}")
 
 
 def check_judges(plan: Pass, config: Config, judges: Iterable[Judge]) -> None:

@@ -30,8 +30,10 @@ def find_cache_mark(provider: Provider, model: str) -> str | None:
 
 
 def charge(usage: Usage, rates: Rates) -> float:
-    plain = max(usage["input"] - usage["cache_read"] - usage["cache_write"], 0)
-    return round(sum([rates[kind] * tokens for kind, tokens in (usage | {"input": plain}).items()]) / 1e6, 12)
+    read, written = usage["cache_read"], usage["cache_write"]
+    plain = max(usage["input"] - read - written, 0)
+    prompt = rates["input"] * plain + rates["cache_read"] * read + rates["cache_write"] * written
+    return round((prompt + rates["output"] * usage["output"]) / 1e6, 12)
 
 
 class Tariff:

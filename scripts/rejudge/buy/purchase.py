@@ -9,6 +9,7 @@ from rejudge.buy.budget import Budget
 from rejudge.buy.buyer import Buyer
 from rejudge.buy.health import Health
 from rejudge.buy.ledger import Ledger
+from rejudge.buy.live import LivePass
 from rejudge.buy.preview import preview_pass
 from rejudge.buy.progress import Progress
 from rejudge.buy.providers.clients import Clients
@@ -78,7 +79,9 @@ class Purchaser:
                 caps = self.config.max_cost_usd, scorer.cost_cap_usd
                 budget = Budget(ledger, self.invocation, *caps, str(scorer.path))
                 buyer = Buyer(budget, clients, {judge: Health(judge) for judge in plan.judges}, progress)
-                await Rounds(plan, items, own, wanted.lacking or plan, wanted.retries, self.config, buyer).buy()
+                await Rounds(
+                    LivePass(plan, items, own, buyer), self.config, wanted.lacking or plan, wanted.retries
+                ).buy()
 
 
 @dataclass(frozen=True)

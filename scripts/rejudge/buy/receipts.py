@@ -28,9 +28,13 @@ _FILTERED = re.compile(r"content[ _](filter|policy)|invalid_prompt|_policy|moder
 def build_verdict(
     asked: Document, attempt: int, max_tokens: int, reply: Reply, tariff: Tariff, worst_usd: float, at: float
 ) -> Verdict:
-    """The server's own figure for the cost wins. A reply without usage is charged its reservation, never nothing."""
+    """A reply without usage is charged its reservation, never nothing.
+
+    The server's own figure for the cost wins, unless it is zero: a gateway may say so of a call that another host
+    bills, and no cap would ever be reached.
+    """
     rates = tariff.rates(reply.usage["input"] if reply.usage else 0, at)
-    if (cost := reply.cost_usd) is None:
+    if not (cost := reply.cost_usd):
         cost = charge(reply.usage, rates) if reply.usage else round(worst_usd, 12)
     return Verdict(
         *(asked, attempt, reply.text, reply.finish_reason, reply.model, reply.usage, rates, cost, tariff.batch),

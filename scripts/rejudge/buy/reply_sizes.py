@@ -25,7 +25,7 @@ class ReplySizes:
 
     def __init__(self, store: Store) -> None:
         self.guessed: dict[Judge, int] = {}  # the thinking that is allowed for without a stored reply to go by
-        self._store = store
+        self.store = store
         self._samples: dict[Judge, list[str]] = {}
         self._estimates: dict[tuple[Judge, int], int] = {}
         self._elsewhere: list[Verdict] | None = None
@@ -39,7 +39,7 @@ class ReplySizes:
     def estimate(self, request: Request) -> int:
         judge, prompt = request.judge, request.prompt
         if (judge, prompt.size) not in self._estimates:
-            usages = [self._store.read(key)[0].usage for key in self._samples.get(judge, ())]
+            usages = [self.store.read(key)[0].usage for key in self._samples.get(judge, ())]
             if own := [usage["output"] for usage in usages if usage and usage["output"]]:
                 self.guessed.pop(judge, None)
                 tokens = sum(own) / len(own)
@@ -53,7 +53,7 @@ class ReplySizes:
         if judge.reasoning == "none" or judge.provider == "fake":
             return 0
         if self._elsewhere is None:
-            self._elsewhere = list(self._store.read_many(self._store.list_names(list(islice(self._store, _SEARCHED)))))
+            self._elsewhere = list(self.store.read_many(self.store.list_names(list(islice(self.store, _SEARCHED)))))
         unseen = [
             verdict.usage["output"] - len(verdict.reply) / 3
             for verdict in self._elsewhere

@@ -1,11 +1,10 @@
 """Buying a pass, or a shard of one: live calls and batches, round after round until nothing is missing."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from rejudge.buy.batches import Batches
-from rejudge.buy.buyer import Buyer
 from rejudge.buy.first_batch import limit_orders, survey_replies
 from rejudge.buy.health import explain_truncation
 from rejudge.buy.live import LivePass
@@ -19,25 +18,14 @@ from rejudge.plan.requests import Request
 
 
 class Rounds:
-    """`own` are this shard's items, and `items` those of all shards."""
+    """`lacking` and `retries` are as in `Wanted`."""
 
-    def __init__(
-        self,
-        plan: Pass,
-        items: Sequence[int],
-        own: Sequence[int],
-        lacking: Pass,
-        retries: Mapping[str, int],
-        config: Config,
-        buyer: Buyer,
-    ) -> None:
-        self.plan, self.items, self.retries, self.config, self.buyer = plan, own, retries, config, buyer
-        self.ledger, self.store, self.lacking = buyer.ledger, buyer.store, lacking
-        self.tariffs = build_tariffs(plan.judges, config, plan.scorer.path)
+    def __init__(self, live: LivePass, config: Config, lacking: Pass, retries: Mapping[str, int]) -> None:
+        self.live, self.config, self.lacking, self.retries = live, config, lacking, retries
+        self.plan, self.buyer, self.ledger, self.store = live.plan, live.buyer, live.buyer.ledger, live.store
+        self.tariffs = build_tariffs(self.plan.judges, config, self.plan.scorer.path)
         self.batched = {judge for judge, tariff in self.tariffs.items() if tariff.batch}
-        live_tariffs = {judge: Tariff(judge, tariff.provider) for judge, tariff in self.tariffs.items()}
-        self.live = LivePass(plan, items, own, buyer, live_tariffs)
-        self.batches = Batches(buyer, self.live.admit)
+        self.batches = Batches(self.buyer, live.admit)
         self._pause = 0.25
 
     async def buy(self) -> None:
@@ -103,7 +91,7 @@ class Rounds:
                     return
 
     def _list_requests(self, plan: Pass, judges: set[Judge]) -> Iterator[list[Request]]:
-        for _, requests in plan.requests(self.items if judges else ()):
+        for _, requests in plan.requests(self.live.own if judges else ()):
             yield [request for request in requests if request.judge in judges]
 
     def _place(self, requests: list[Request], tariffs: Mapping[Judge, Tariff]) -> list[Order]:
@@ -119,7 +107,7 @@ class Rounds:
         surveys = survey_replies(self._list_requests(self.plan, self.batched), self.store)
         items = (self._place(requests, self.tariffs) for requests in self._list_requests(self.lacking, self.batched))
         wanted = ([order for order in own if order.request.key not in self.batches.for_live] for own in items)
-        return limit_orders(wanted, surveys, len(self.items))
+        return limit_orders(wanted, surveys, len(self.live.own))
 
     def _list_live_orders(self) -> Iterator[list[Order]]:
         for_live = self.batches.for_live
