@@ -144,7 +144,7 @@ def build_provider(name: str, given: Document) -> Provider:
         raise InputError(
             f"config: `providers.{name}`: rejudge uses no Batch API with `api: {api_name}`. Remove `batch`."
         )
-    settings = defaults | given | {"api": api_name, "may_rename_limit": "token_limit_key" not in given}
+    settings: Document = defaults | given | {"api": api_name, "may_rename_limit": "token_limit_key" not in given}
     settings["batch"] = api.has_batches and settings.get("batch", True)
     if absent := [f"`{key}`" for key in api.needs if key not in settings]:
         raise InputError(
@@ -160,11 +160,11 @@ def _choose_api(name: str, given: Document) -> str:
     if not (api := given.get("api", "").strip().lower()):
         if name not in PRESETS and name not in APIS:
             raise InputError(f"config: `providers.{name}` has no `api`. Write, for example, {APIS['openai'].example}.")
-        return str(PRESETS.get(name, {}).get("api", name))
-    if api not in (known := [known for known in APIS if known != "fake"]):
+        api = PRESETS.get(name, {}).get("api", name)
+    elif api not in (known := [known for known in APIS if known != "fake"]):
         raise InputError(f"config: `providers.{name}.api` is {given['api'][:80]!r}. Use one of {', '.join(known)}.")
     # Asked in OpenAI's way, Ollama would cut a long prompt silently. Its client goes back to that way if it has to.
-    return "ollama" if api == "openai" and re.search(r":11434/v1/?$", given.get("base_url", "")) else api
+    return "ollama" if api == "openai" and re.search(r":11434/v1/?$", given.get("base_url", "")) else str(api)
 
 
 def _describe_cloud(api: str, given: Document) -> Document:
