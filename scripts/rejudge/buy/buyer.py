@@ -131,7 +131,7 @@ class Buyer:
         if order.is_filled(self.store):
             self.progress.count(order, None)
             return True
-        if (hold := self.ledger.holds.get(order.request.key)) and hold.is_batch:
+        if self.ledger.is_in_batch(order.request.key):
             self.in_batches.add(order.request.key)
             return True
         is_too_dear = order.is_optional and not self._tasks and not self.budget.fits(order.worst_usd)

@@ -115,6 +115,9 @@ class Ledger:
             self.watched_usd += sum(self.lost[request] for request in some & self.lost.keys())
             self.watched_usd += sum(self.holds[request].usd for request in some & self.holds.keys())
 
+    def is_in_batch(self, request: str) -> bool:
+        return request in self.holds and self.holds[request].is_batch
+
     @contextmanager
     def turn(self) -> Iterator[None]:
         """Inside a turn the state is current and nobody else acts. What it records is written when it ends."""

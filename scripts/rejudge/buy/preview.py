@@ -79,7 +79,7 @@ def preview_pass(
             preview.missing += [f"item {item_id}, judge {request.judge.name}: {request.key}" for request in absent]
             continue
         for order in place_orders(unstored, store, tariffs, preview.retries, config.prompt_cache):
-            if (hold := ledger.holds.get(order.request.key)) and hold.is_batch:
+            if ledger.is_in_batch(order.request.key):
                 in_batches += 1
             elif order.request.key in bought_before:
                 shared += 1

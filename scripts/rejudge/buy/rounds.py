@@ -98,10 +98,8 @@ class Rounds:
         return place_orders(requests, self.store, tariffs, self.retries, self.config.prompt_cache)
 
     def _has_orders(self, judge: Judge) -> bool:
-        orders = (
-            order for own in self._list_requests(self.lacking, {judge}) for order in self._place(own, self.tariffs)
-        )
-        return any(not (hold := self.ledger.holds.get(order.request.key)) or not hold.is_batch for order in orders)
+        orders = (o for own in self._list_requests(self.lacking, {judge}) for o in self._place(own, self.tariffs))
+        return not all(self.ledger.is_in_batch(order.request.key) for order in orders)
 
     def _list_batch_orders(self) -> Iterator[list[Order]]:
         surveys = survey_replies(self._list_requests(self.plan, self.batched), self.store)
@@ -111,8 +109,7 @@ class Rounds:
 
     def _list_live_orders(self) -> Iterator[list[Order]]:
         for_live = self.batches.for_live
-        for requests in self._list_requests(
-            self.lacking, {j for j in self.plan.judges if for_live or j not in self.batched}
-        ):
+        judges = {judge for judge in self.plan.judges if for_live or judge not in self.batched}
+        for requests in self._list_requests(self.lacking, judges):
             own = [request for request in requests if request.judge not in self.batched or request.key in for_live]
             yield self._place(own, self.live.tariffs)
