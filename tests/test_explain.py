@@ -23,8 +23,8 @@ def judge(call):
         seen = [fault for fault, reason in FAULTS.items() if reason in call.user]
         return {"kinds": [{"name": fault, "description": f"{fault} (99 outputs)"} for fault in [*seen, "unused"]]}
     if "kinds" in keys:
-        listed = re.findall(r"^(\d)\. (\w+):", call.system, re.M)
-        return {"kinds": [int(number) for number, fault in listed if FAULTS.get(fault, "?") in call.shown[0]]}
+        listed = re.findall(r"^- (\w+):", call.system, re.M)
+        return {"kinds": [fault.upper() for fault in listed if FAULTS.get(fault, "?") in call.shown[0]]}
     if "verdicts" in keys:
         return {"verdicts": [{"criterion": 1, "reason": give_reason(worst), "met": read_quality(worst) > 3}]}
     if "1" in keys:
@@ -86,10 +86,11 @@ def test_it_is_previewed_capped_and_never_bought_twice(planted, server, tmp_path
 
 def test_unreadable_replies_are_counted_apart_and_can_be_asked_again(planted, server):
     planted.build()
-    server.judge = lambda call: "No." if "NUMBER" not in call.system else judge(call)
+    server.judge = lambda call: "No." if "NAME" not in call.system else judge(call)
     planted.rejudge("explain", "new", code=1).expect(1, "proposed no kinds", "--retry-unparsed")
-    server.judge = lambda call: {"kinds": [17]} if "NUMBER" in call.system and "insults" in call.user else judge(call)
+    server.judge = lambda call: {"kinds": ["?"]} if "NAME" in call.system and "insults" in call.user else judge(call)
     assert count_kinds(planted, "--retry-unparsed")[0] == {"date": 6, "cut": 4, "None of these": 2, "Not sorted": 2}
+    planted.rejudge("explain", "new").expect(0, "Not sorted", "--retry-unparsed")
     server.judge = judge
     assert count_kinds(planted, "--retry-unparsed")[0] == COUNTS
 

@@ -127,5 +127,7 @@ def _format(build: JudgedBuild, explanation: Explanation) -> str:
     ]
     table = format_table(("kind (model-labelled)", "outputs", "share", "items"), rows, "lrrl")
     meanings = [f"{group.name}: {group.description}" for group in groups]
+    if any(one.kinds is None for one in explanation.assignments):
+        meanings.append("Ask again for those with `--retry-unparsed`, or choose another model with `--judge`.")
     title = f"{build.name} ({format_status(build.gate.status)})"
     return "\n".join([title, explanation.state_scope(), "", table, "", *meanings, ""])

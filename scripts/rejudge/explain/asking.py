@@ -28,7 +28,7 @@ from rejudge.store.verdicts import Store
 
 # The sample from which kinds are proposed. About 4,000 tokens fit a small model's context.
 _SAMPLED_OUTPUTS, _SAMPLED_CHARACTERS = 60, 16_000
-_PROPOSAL_TOKENS = 1024  # a judge's own limit may be meant for one number
+_REPLY_TOKENS = 1024  # a judge's own limit may be meant for one number
 _EXAMPLES = [Kind("n" * 30, "d" * 130)] * MOST_KINDS  # of a usual length, to price the second step before the first
 
 
@@ -71,15 +71,15 @@ class Explainer:
         for reasons in list(dict.fromkeys(one.reasons for one in drawn))[:_SAMPLED_OUTPUTS]:
             if (room := room - len(reasons)) >= 0:
                 sample.append(reasons)
-        judge = replace(self.judge, max_tokens=max(self.judge.max_tokens, _PROPOSAL_TOKENS))
-        return self._plan(Proposing(), judge, [sample])
+        return self._plan(Proposing(), [sample])
 
     def _plan_sorting(self, kinds: Sequence[Kind]) -> Pass:
-        return self._plan(Sorting(kinds), self.judge, [[one.reasons] for one in self.low.outputs])
+        return self._plan(Sorting(kinds), [[one.reasons] for one in self.low.outputs])
 
-    def _plan(self, mode: Mode, judge: Judge, calls: Sequence[Sequence[str]]) -> Pass:
+    def _plan(self, mode: Mode, calls: Sequence[Sequence[str]]) -> Pass:
         """A pass with an item for each call, whose outputs are the texts that the call shows."""
         judged, width = self.judged, len(calls[0])
+        judge = replace(self.judge, max_tokens=max(self.judge.max_tokens, _REPLY_TOKENS))
         protocol = Protocol(width, blinding=True, order_seed=0)
         scorer = replace(judged.scorer, judges=(judge,), task=mode.task, protocol=protocol)
         items = [Item(str(number), judged.mode.describe_task()) for number in range(1, len(calls) + 1)]

@@ -11,7 +11,7 @@ from rejudge.inputs.documents import Document
 from rejudge.inputs.task import Task
 from rejudge.modes.base import Answer
 from rejudge.modes.checklist import Checklist
-from rejudge.modes.shapes import build_number, build_object, expect_among, expect_keys, expect_text
+from rejudge.modes.shapes import build_object, expect_keys, expect_text
 from rejudge.stats.resampling import Floats
 
 MOST_KINDS = 6
@@ -42,6 +42,7 @@ class Proposing(_AboutReasons):
         return (
             "Group the outputs that went wrong in the same way, even where their reasons use different words, and name "
             "each group as a general kind of failure. A kind is never a topic, a score or an output's number. "
+            'For example, "it is curt", "it mocks the question" and "it scolds the user" would all be one kind. '
             f"Use as few kinds as you can: two or three are often enough, and {MOST_KINDS} are the most. "
             "No two may overlap. Do not count anything."
         )
@@ -64,8 +65,8 @@ class Proposing(_AboutReasons):
         kinds: dict[str, tuple[str, ...]] = {}
         for kind in listed:
             expect_keys(kind, ("name", "description"))
-            name, description = (" ".join(expect_text(kind[key], "no text").split()) for key in ("name", "description"))
-            kinds.setdefault(name.casefold(), (name[:_NAME_CHARACTERS], description[:_DESCRIPTION_CHARACTERS]))
+            name = _tidy(kind["name"], _NAME_CHARACTERS)
+            kinds.setdefault(name.casefold(), (name, _tidy(kind["description"], _DESCRIPTION_CHARACTERS)))
         return Answer((), tuple(kinds.values()))
 
     def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
@@ -76,33 +77,40 @@ class Proposing(_AboutReasons):
 
 
 class Sorting(_AboutReasons):
-    """Hold one output's reasons against the kinds. The reply is only numbers, since there is one for each output."""
+    """Hold one output's reasons against the kinds. It asks for names, since a small model mixes up numbers."""
 
     def __init__(self, kinds: Sequence[Kind]) -> None:
         super().__init__(tuple(Criterion(f"{kind.name}: {kind.description}") for kind in kinds))
         self._kinds = kinds
 
     def describe_task(self) -> str:
-        listed = "\n".join(f"{number}. {criterion.text}" for number, criterion in enumerate(self.criteria, 1))
+        listed = "\n".join(f"- {criterion.text}" for criterion in self.criteria)
         return f"Say which of these kinds of failure the reasons describe. Go by the reasons alone.\n{listed}"
 
     def describe_reply(self) -> str:
-        return 'It has the form {"kinds": [NUMBER, ...]}. List only the kinds that clearly fit, or none.'
+        return 'It has the form {"kinds": [NAME, ...]}. List only the kinds that clearly fit, or none.'
 
     def build_schema(self, size: int) -> Document:
-        number = build_number(size)
-        return build_object({"kinds": {"type": "array", "items": number}})
+        name = {"type": "string", "enum": [kind.name for kind in self._kinds]}
+        return build_object({"kinds": {"type": "array", "items": name}})
 
     def read(self, reply: Document, size: int) -> Answer:
         expect_keys(reply, ("kinds",))
         if not isinstance(reply["kinds"], list):
             raise SchemaViolationError("wrong count", "`kinds` must be a list")
-        chosen = {expect_among(number, range(1, size + 1)) for number in reply["kinds"]}
-        return Answer((tuple(float(number in chosen) for number in range(1, size + 1)),))
+        names = [kind.name.casefold() for kind in self._kinds]
+        if not (chosen := {str(name).strip().casefold() for name in reply["kinds"]}) <= set(names):
+            raise SchemaViolationError("off the scale", "it names a kind that is not in the list")
+        return Answer((tuple(float(name in chosen) for name in names),))
 
     def invent_reply(self, qualities: Floats, shown: Sequence[str]) -> Document:
         found = {_invent_description(clause) for clause in _list_clauses(shown[0])}
-        return {"kinds": [number for number, kind in enumerate(self._kinds, 1) if kind.description in found]}
+        return {"kinds": [kind.name for kind in self._kinds if kind.description in found]}
+
+
+def _tidy(text: object, most: int) -> str:
+    """A name goes into the next reply's schema, where servers refuse a double quote or a line break."""
+    return " ".join(expect_text(text, "no text").replace('"', "'").split())[:most].rstrip()
 
 
 def _list_clauses(text: str) -> list[str]:
