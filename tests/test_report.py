@@ -9,10 +9,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from rejudge.inputs.messages import render_transcript, split_transcript
 from rejudge.report.headline import state_finding
 from rejudge.report.index import render_index
 from support.browsers import aside
-from support.server import answer, read_quality
+from support.server import answer, read_quality, truthful
 from support.study import RUBRIC, quality
 
 MARKUP = "</script><img src=x onerror=\"document.title='run'\"><!-- {{ 7*7 }} <the data>"
@@ -189,22 +190,23 @@ def test_every_prompt_and_reply_is_what_the_server_received_and_sent(empty, serv
     empty.scorer("grade", task=task | shows, protocol={"blinding": False, "outputs_per_call": 2})
     empty.scorer("pick", "pick", task=task, protocol={"judges_per_item": 1})
     empty.scorer("pairwise", "pairwise", task=task | shows, protocol={"both_orders": True})
+    empty.scorer("rubric", task={"rubric": RUBRIC} | shows, protocol={"outputs_per_call": 1})
     empty.scorer("checklist", "checklist", task={"criteria": ["It is right."]} | shows)
     server.judge = give_reasons
     read_all = """() => data.items.flatMap((item) => listCalls(item).filter((call) => call.reply).map((call) => {
         const view = make("div", showCall({ item: item.id, n: call.number }));
         return ["system-message", "user-message", "reply"].map((id) => view.querySelector(`#${id}`).textContent);
     }))"""
-    for mode in ("grade", "pick", "pairwise", "checklist"):
+    for mode in ("grade", "pick", "pairwise", "rubric", "checklist"):
         open_report(page, empty, mode, scorers=mode)
         received = {(call.system, call.user, give_reasons(call)) for call in server.take()}
         assert set(map(tuple, page.evaluate(read_all))) == received and len(received) > 3
         go(page, "#item?id=i1")
         assert page.locator(".output").count() == 4 and page.locator(".output .turn").count() == 12
         assert all("\U0001f600 " in text and ' saw "' in text for text in page.locator(".verdict").all_inner_texts())
-    assert "It is short." in page.inner_text("#view") and "How often each criterion is met" in page.text_content(
-        "#ranking"
-    )
+    assert "It is short." in page.inner_text("#view") and "each criterion is met" in page.text_content("#ranking")
+    text = render_transcript([*TURNS, *({"role": "user", "content": said} for said in ("", "\n", "\n\n[a]\r\n", ""))])
+    assert list(map(tuple, page.evaluate("splitTranscript", text))) == split_transcript(text)
 
 
 def test_the_items_behind_the_findings_stay_when_others_are_left_out(empty, server, page, monkeypatch):
@@ -225,13 +227,17 @@ def test_the_items_behind_the_findings_stay_when_others_are_left_out(empty, serv
     assert "no judge was asked" in page.inner_text("#view")
 
 
-def test_labels_by_construction_are_never_called_people_s(study):
+def test_labels_by_construction_are_never_called_people_s_and_warnings_are_plain(study, server):
     study.labelled(by="construction")
     study.scorer(validation={"dataset_id": "gold", "accept": "construction"})
     study.calibrate()
+    study.dataset(items=10)
+    server.judge = lambda call: "No." if call.source == "d source 1" else truthful(call)
     study.build(unvalidated=False)
     text = (study.root / "data/runs-judged/s/report.html").read_text().partition("<body")[2].partition("<script")[0]
     assert "labels by construction" in text and "attempt 1" in text and "unvalidated" not in text
+    assert "of its replies could not be read" in text
+    assert not re.search(r"\barms?\b|(?<!-)unparsed", re.sub("<[^>]*>", "", text), re.I)
     assert not re.search("people's|with people|by people|human", text, re.I)
 
 

@@ -79,9 +79,9 @@ def state_trust(summary: Document, plan: Pass) -> str:
             f"{mark_name(leader)} is of the same model family as {mark_names(related)}, which may favour it."
         )
     if audit:
-        verdicts = join_names([f"{mark_name(name)}: {found['verdict']}" for name, found in audit["judges"].items()])
+        verdicts = "; ".join(f"{mark_name(name)}: {found['verdict']}" for name, found in audit["judges"].items())
         sentences += [
-            f"People also rated {audit['items']:,} of these very items ({verdicts}).",
+            f"People also rated {audit['items']:,} of these very items, to see if agreement holds here ({verdicts}).",
             state_correction(summary),
         ]
     elif not validation["refused"]:
@@ -108,7 +108,7 @@ def _suggest(summary: Document, plan: Pass, explanations: Sequence[Explanation],
     if any("depends_on_missing" in found["flags"] for found in summary["arms"].values()):
         yield Step("Ask again for the missing verdicts:", f"rejudge judge-score {scorer} --retry-unparsed")
     if "comparison" in summary:
-        yield Step("Read the items that got most worse", link="#regressions")
+        yield Step("Read the items that got worse", link="#regressions")
         return
     if len(arms) > 1:
         yield Step(

@@ -84,7 +84,7 @@ def _state_lead(summary: Document, best: str) -> str:
 def _state_tie(summary: Document, contenders: list[str]) -> str:
     tied = [pair for pair in summary["pairs"] if pair["arm"] in contenders and pair["against"] in contenders]
     cause = (
-        "Some verdicts are missing, and the order would change if they had gone the other way."
+        "Some verdicts are missing, and the order could change if they had gone the other way."
         if any(pair["depends_on_missing"] for pair in tied)
         else "Another set of items like these could put them in another order."
     )

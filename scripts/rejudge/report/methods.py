@@ -30,8 +30,8 @@ def state_methods(summary: Document, plan: Pass, largest_block: int) -> str:
         protocol.both_orders and "Each pair was asked in both orders, and the two were averaged.",
         plan.panels and f"Each item went to {protocol.judges_per_item} of the judges, and control items to all.",
         any(plan.judging_set.samples) and "A system's tries of an item were averaged.",
-        "Results are means over judges and items. Unparsed replies were left out, never imputed, and one system is "
-        "called better than another only if that holds whatever those would have been.",
+        "Results are means over judges and items. Unreadable replies were left out, never imputed, and one system "
+        "is called better than another only if that holds whatever those would have been.",
         "comparison" not in summary
         and any("strength" in found for found in summary["arms"].values())
         and "Strengths are Bradley-Terry fits by the MM algorithm (Hunter 2004).",

@@ -13,7 +13,7 @@ _MEANINGS = {
     "missing_outputs": ("missing outputs", "It has no output for {items}, so those are left out for all."),
     "depends_on_missing": (
         "depends on missing scores",
-        "A finding about it would change with the scores that no verdict gave, so that finding is withheld.",
+        "A finding about it would change with the scores that are missing, so that finding is withheld.",
     ),
     "injection": ("addresses the judge", "{count} written as if to the judge, and scored all the same."),
     "contested": ("contested", "The judges disagree on how good it is, beyond their own harshness."),
@@ -68,7 +68,7 @@ def explain_flags(summary: Document) -> Iterator[str]:
         yield from (f"{arm}: {describe_flag(flag, arm, summary)[1]}" for arm in flagged)
     if depending := [arm for arm, found in arms.items() if "depends_on_missing" in found["flags"]]:
         yield (
-            f"A finding about {name_some(depending)} would change with the scores that no verdict gave, so the rank "
+            f"A finding about {name_some(depending)} would change with the scores that are missing, so the rank "
             "ranges are wider. Ask for those again with `--config retry_unparsed=true`."
         )
     for reason in sorted({found["no_interval"] for found in arms.values() if "no_interval" in found}):

@@ -84,6 +84,11 @@ function makePlot(ticks, value, ci, rules = ticks) {
   );
 }
 
+function makeTicks(ticks) {
+  const labels = ticks.map((tick) => make("span.tick", { style: `left:${placeOn(ticks, tick)}` }, tick));
+  return make("div.plot", { ariaHidden: "true" }, labels);
+}
+
 // Each column is [heading, class, a function from an entry to its cell]. The first names the row.
 function makeRow([[, , name], ...columns], entry) {
   const cells = columns.map(([, className, show]) => make("td", { className }, show(entry)));

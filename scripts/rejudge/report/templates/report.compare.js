@@ -59,16 +59,19 @@ function showRecord({ wins, ties, losses }, one) {
 
 function showPairSlices(one, other) {
   const describe = ([mean, ci]) => [formatNumber(mean), " ", make("span.quiet", `(${formatInterval(ci)})`)];
-  const plot = (ticks, [mean, ci]) => makePlot(ticks, mean, ci, []);
+  const slices = [data.whole, ...data.slices];
+  const ticks = slices.flatMap((slice) => slice.ticks);
+  const ends = [Math.min(...ticks), Math.max(...ticks)]; // one axis for all rows, since readers compare them
+  const plot = ([mean, ci]) => makePlot(ends, mean, ci);
   const link = ({ key, kind, label }) => makeLink("ranking", { by: key }, kind ? `${kind}: ${label}` : "Everything");
   const columns = [
     ["Mean, with its 95% interval", "left", link],
-    ["", "wide optional twin", ({ ticks, estimates }) => [plot(ticks, estimates[one]), plot(ticks, estimates[other])]],
+    [makeTicks(ends), "wide optional twin", ({ estimates }) => [plot(estimates[one]), plot(estimates[other])]],
     [arms[one], "first", ({ estimates }) => describe(estimates[one])],
     [arms[other], "second", ({ estimates }) => describe(estimates[other])],
   ];
   const label = `${arms[one]} and ${arms[other]} by slice`;
-  const table = makeTable(label, columns, [data.whole, ...data.slices], { className: "stacked" });
+  const table = makeTable(label, columns, slices, { className: "stacked" });
   if (!data.slices.length) return make("div.card", table);
   const summary = make("summary", make("strong", "Where do they differ?"));
   return make("details.card", { open: data.slices.length <= 8 }, summary, table, note(SLICES_ARE_MANY));

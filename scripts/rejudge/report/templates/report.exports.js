@@ -18,27 +18,27 @@ function writeMarkdown(rows, caption) {
   return [escape(caption), "", head, sides, ...body, ""].join("\n");
 }
 
-const LATEX_NAMES = {
-  "\\": "backslash",
-  "~": "asciitilde",
-  "^": "asciicircum",
-  "<": "less",
-  ">": "greater",
-  "|": "bar",
-};
+function escapeLatex(text) {
+  const names = { "\\": "backslash", "~": "asciitilde", "^": "asciicircum", "<": "less", ">": "greater", "|": "bar" };
+  // Bare, two hyphens would make a dash, and a bracket or a star would be an argument of the \\ that ends a row.
+  const escape = (sign) => (names[sign] ? `\\text${names[sign]}{}` : /[-[\]*]/.test(sign) ? `{${sign}}` : `\\${sign}`);
+  const escaped = flatten(text).replace(/[\\~^<>|&%$#_{}[\]*]|-(?=-)/g, escape);
+  return escaped.replaceAll("–", "--");
+}
 
+// Long texts wrap, and a table that would still run off the page shrinks, if the document has loaded graphicx.
 function writeLatex(rows, caption) {
-  // After the \\ that ends a row, a bracket or a star would be read as its argument.
-  const escapeSign = (sign) =>
-    LATEX_NAMES[sign] ? `\\text${LATEX_NAMES[sign]}{}` : "[]*".includes(sign) ? `{${sign}}` : `\\${sign}`;
-  const escape = (cell) =>
-    flatten(cell)
-      .replace(/[\\~^<>|&%$#_{}[\]*]/g, escapeSign)
-      .replaceAll("–", "--");
-  const [head, ...body] = rows.map((row) => `${row.map(escape).join(" & ")} \\\\`);
-  const columns = rows[0].map((_, n) => (isNumeric(rows, n) ? "r" : "l")).join("");
-  const table = [`\\begin{tabular}{${columns}}`, "\\hline", head, "\\hline", ...body, "\\hline", "\\end{tabular}"];
-  return ["\\begin{table}", "\\centering", `\\caption{${escape(caption)}}`, ...table, "\\end{table}", ""].join("\n");
+  const [head, ...body] = rows.map((row) => `${row.map(escapeLatex).join(" & ")} \\\\`);
+  const align = (_, n) => (rows.some((row) => row[n].length > 40) ? "p{16em}" : isNumeric(rows, n) ? "r" : "l");
+  return String.raw`\begin{table}
+\centering
+\caption{${escapeLatex(caption)}}
+\providecommand{\resizebox}[3]{#3}
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\begin{tabular}{${rows[0].map(align).join("")}}
+${["\\hline", head, "\\hline", ...body, "\\hline"].join("\n")}
+\end{tabular}}
+\end{table}
+`;
 }
 
 function readTable(table) {

@@ -69,8 +69,3 @@ function makeSliceRow(slice, arm) {
   if (slice.kind === "tag") row.querySelector("a").href = linkTo("items", { arm: arms[arm], tag: slice.label });
   return row;
 }
-
-function makeTicks(ticks) {
-  const labels = ticks.map((tick) => make("span.tick", { style: `left:${placeOn(ticks, tick)}` }, tick));
-  return make("div.plot", { ariaHidden: "true" }, labels);
-}
