@@ -23,7 +23,7 @@ function escapeLatex(text) {
   // Bare, two hyphens would make a dash, and a bracket or a star would be an argument of the \\ that ends a row.
   const escape = (sign) => (names[sign] ? `\\text${names[sign]}{}` : /[-[\]*]/.test(sign) ? `{${sign}}` : `\\${sign}`);
   const escaped = flatten(text).replace(/[\\~^<>|&%$#_{}[\]*]|-(?=-)/g, escape);
-  return escaped.replaceAll("–", "--");
+  return escaped.replaceAll("`", "\\textasciigrave{}").replaceAll("–", "--");
 }
 
 // Long texts wrap, and a table that would still run off the page shrinks, if the document has loaded graphicx.
@@ -45,6 +45,7 @@ function readTable(table) {
   const read = (cell) => {
     const copy = cell.cloneNode(true);
     copy.querySelectorAll(".flag").forEach((flag) => (flag.textContent = `[${flag.textContent}]`));
+    copy.querySelectorAll("br").forEach((lineBreak) => lineBreak.replaceWith(";"));
     return copy.textContent.trim();
   };
   const rows = [table.rows[0], ...(table.listAllRows?.() ?? table.tBodies[0].rows)];
