@@ -5,10 +5,12 @@ from fractions import Fraction
 from hashlib import sha256
 from math import ceil
 
+_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
+
 
 def canonical(value: object) -> bytes:
     """Serialise to JSON with sorted keys, no spaces and ASCII only."""
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False).encode()
+    return _encode(value).encode()
 
 
 def hash_bytes(content: bytes, digits: int = 16) -> str:

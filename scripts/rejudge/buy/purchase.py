@@ -82,24 +82,3 @@ class Purchaser:
                 await Rounds(
                     LivePass(plan, items, own, buyer), self.config, wanted.lacking or plan, wanted.retries
                 ).buy()
-
-
-@dataclass(frozen=True)
-class Purchase:
-    project: Project
-    config: Config
-    plan: Pass
-    invocation: str
-    retries: Mapping[str, int]
-    progress: Progress
-    shard: int = 0
-    items: Sequence[int] | None = None
-
-    async def run(self, judges: set[str]) -> None:
-        items = range(len(self.plan.judging_set.items)) if self.items is None else self.items
-        own = [item for item in items if item % self.config.shards == self.shard]
-        wanted, purchaser = (
-            Wanted(dict.fromkeys(judges, 1), self.retries),
-            Purchaser(self.project, self.config, self.invocation, "", print),
-        )
-        await purchaser._buy(self.plan, items, own, wanted, self.progress)

@@ -39,7 +39,6 @@ class Mode(RatedByPeople):
     task_key: ClassVar[str] = "dimensions"  # the key of `task` that lists what is asked
     own_settings: ClassVar[tuple[str, ...]] = ()  # the keys of `protocol` that other modes refuse
     protocol_hints: ClassVar[tuple[str, ...]] = ()  # comments on optional keys, for the protocol of a new scorer
-    has_opponent: ClassVar[bool] = False  # a value is won against one other output
     opponents: ClassVar[tuple[int, ...]] = ()  # for each output in a call, the place of the one that it wins against
     fewest_outputs: ClassVar[int] = 2  # that an item needs before it can be compared with labels
     scored_together: ClassVar[Literal["item", "call"]] = "item"  # what one unparsed reply leaves unscored

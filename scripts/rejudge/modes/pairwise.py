@@ -29,7 +29,6 @@ class Pairwise(Choice):
     default_block = 2
     own_settings = ("pair_fraction", "both_orders")
     protocol_hints = ("both_orders: true  # cancels a judge's taste for the first place, at twice the calls",)
-    has_opponent = True
     values_are = "wins"
     opponents = (1, 0)
     scored_together = "call"

@@ -56,7 +56,6 @@ def describe_pass(
         "judges": judgements.judges,
         "checks": CHECKS,
         "valuesAre": plan.mode.values_are,
-        "hasOpponent": plan.mode.has_opponent,
         "criteria": [[one.name, one.text, one.weight] for one in plan.mode.criteria],
         "flags": list(flags.items()),
         "kinds": [

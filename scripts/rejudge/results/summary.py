@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from rejudge.audit.findings import AuditFindings, audit_scores
 from rejudge.audit.holding import DOES_NOT_HOLD
-from rejudge.audit.ratings import Audit
 from rejudge.errors import name_some
 from rejudge.gate.gate import GateOutcome
 from rejudge.inputs.documents import Document
 from rejudge.inputs.scorer import CodeScorer
 from rejudge.plan.judging_set import JudgingSet
 from rejudge.plan.passes import Pass
+from rejudge.plan.sheets.rated import Rated
 from rejudge.results.arms import Arm, describe_arms
 from rejudge.results.controls import Controls, measure_controls, warn_of_controls
 from rejudge.results.coverage import require_coverage
@@ -82,7 +82,7 @@ def summarise_judged(
     flags: Flags,
     set_id: str,
     gate: GateOutcome,
-    audit: Audit | None,
+    audit: Rated | None,
 ) -> Document:
     scorer = plan.scorer
     coverage = require_coverage(judgements, scorer.path)
@@ -182,6 +182,6 @@ def _warn_of_items(judging_set: JudgingSet, scores: Scores) -> Iterator[str]:
         yield f"{copies:,} items are copies of others, outputs and all. Each set of copies counts as one group."
     if 1 < (groups := len(set(scores.groups))) < min(_FEWEST_GROUPS, len(scores.item_ids)):
         yield (
-            f"the items are in only {groups} groups, so the intervals are wide and no arms can be separated. "
+            f"the items are in only {groups} groups, so the intervals are wide and no difference can be shown. "
             "Add groups, or remove `group` if its items are independent of each other."
         )

@@ -13,7 +13,10 @@ Metric = Callable[[str, Item], float]
 
 _ASCII_WORD = re.compile("[a-z0-9]+")  # ROUGE's usual tokens, so that figures match published ones
 _ENGLISH = frozenset({"the", "and", "are", "is", "to", "with", "that", "from", "his", "their", "has", "have", "by"})
-_UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # Chinese and Japanese
+# Thai, Lao, Myanmar, Khmer, Japanese and Chinese put no space between words, so each letter counts as one.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+)
 
 
 @cache
@@ -21,7 +24,7 @@ def _compile_word() -> re.Pattern[str]:
     """A word of any script with its accents, vowel marks and joiners, which `\\w` leaves out."""
     marks = "".join(mark for mark in map(chr, range(0x300, 0x1F000)) if unicodedata.category(mark)[0] == "M")
     letter = rf"[^\W_{_UNSPACED}]"
-    return re.compile(rf"{letter}(?:[\u200c\u200d]?(?:{letter}|[{marks}]))*|(?=\w)[{_UNSPACED}]")
+    return re.compile(rf"{letter}(?:[\u200c\u200d]?(?:{letter}|[{marks}]))*|(?=\w)[{_UNSPACED}][{marks}]*")
 
 
 @lru_cache(maxsize=256)

@@ -126,11 +126,13 @@ def _list_rows(
         orient="row",
     )
     arms = pl.lit(pl.Series(plan.judging_set.arms))
-    seats = blocks.with_columns(
-        seat=pl.int_ranges(1, pl.col("shown").list.len() + 1, dtype=places), other=pl.col("shown").list.reverse()
-    ).explode("shown", "seat", "other")
+    seats = blocks.with_columns(seat=pl.int_ranges(1, pl.col("shown").list.len() + 1, dtype=places))
+    seats, opponent = seats.explode("shown", "seat"), None
+    if plan.mode.opponents:  # the seats of a call are rows that follow each other
+        other = pl.lit(pl.Series(plan.mode.opponents)).gather(pl.col("seat") - 1)
+        opponent = arms.gather(pl.col("column").gather(pl.int_range(pl.len()) - pl.col("seat") + 1 + other))
     seats = seats.rename({"shown": "column"}).with_columns(
-        opponent=arms.gather(pl.col("other")) if plan.mode.has_opponent else None,
+        opponent=opponent,
         misquote=_find_misquotes(plan, seats, answers),
     )
     return (

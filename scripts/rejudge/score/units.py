@@ -20,16 +20,9 @@ class Unit(NamedTuple):
     values: Floats  # outputs x criteria; NaN where the reply did not parse
 
 
-def list_units(
-    judgements: Judgements,
-    judging_set: JudgingSet,
-    judge: str,
-    checks: Collection[str],
-    items: Collection[int] | None = None,
-) -> Iterator[Unit]:
+def list_units(judgements: Judgements, judging_set: JudgingSet, judge: str, checks: Collection[str]) -> Iterator[Unit]:
     """A choice that needed no call is left out."""
-    places = {item.item_id: n for n, item in enumerate(judging_set.items) if items is None or n in items}
-    columns = judging_set.columns
+    places, columns = judging_set.places, judging_set.columns
     chosen = pl.col("check").is_in(list(checks)) & pl.col("item_id").is_in(list(places))
     rows = judgements.rows.filter(chosen, judge=judge).drop_nulls("request")
     outputs = rows.group_by("item_id", "call", "seat", "arm", "sample", maintain_order=True).agg("value").rows()

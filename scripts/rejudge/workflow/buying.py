@@ -9,7 +9,15 @@ from rejudge.errors import StoreError
 from rejudge.store.packing import pack_store
 from rejudge.store.verdicts import Store
 from rejudge.workflow.job import Job
-from rejudge.workflow.locks import PLAN, count_shards, name_locks, read_requests, write_lock
+from rejudge.workflow.locks import (
+    PLAN,
+    Blocks,
+    count_shards,
+    name_locks,
+    read_lacking_blocks,
+    read_requests,
+    write_lock,
+)
 from rejudge.workflow.publishing import mark_out_of_date
 
 
@@ -30,27 +38,29 @@ def buy_shard(job: Job, lock: Path) -> None:
         return
     store = Store(job.project.verdicts)
     missing = Counter(judge for judge, request in list_requests() if request not in store)
+    blocks = read_lacking_blocks(lock.parents[1] / PLAN, store)
     del store  # the purchase opens its own
-    if not finish(_buy(job, lock, shard, missing)):
+    if not finish(_buy(job, lock, shard, missing, blocks)):
         raise StoreError(f"{job.project.verdicts}: verdicts went missing during the build. Run the same command again.")
 
 
-def _buy(job: Job, lock: Path, shard: int, missing: Counter[int]) -> Sequence[int] | None:
+def _buy(job: Job, lock: Path, shard: int, missing: Counter[int], blocks: Blocks | None) -> Sequence[int] | None:
     """`missing` is by the place of the judge. Returns the items that were needed, if they are not simply all."""
-    from rejudge.workflow.purchases import Purchaser, Wanted, find_wanted
+    from rejudge.buy.purchase import Purchaser, Wanted, find_wanted
 
     build, shards = job.open_judge_build(lock), count_shards(lock.parent.name)
-    config, plan = replace(build.config, shards=shards), build.plan
+    config, plan = build.config, build.plan
     label = job.name + (f" (shard {shard})" if shards > 1 else "")
-    purchaser, done = Purchaser(job.project, config, job.settings["invocation"], label, job.log), set[int]()
+    purchaser, done = Purchaser(job.project, config, job.settings["invocation"], label, job.log.append), set[int]()
     for items in build.list_looks():
         new = [item for item in items if item not in done]
         if build.has_looks or config.retry_unparsed or config.no_calls:
             wanted = find_wanted(job.project, config, plan, [item for item in new if item % shards == shard])
         else:
-            wanted = Wanted({plan.judges[judge].name: count for judge, count in missing.items()})
+            lacking = replace(plan, lay_out=blocks.__getitem__) if blocks else None
+            wanted = Wanted({plan.judges[judge].name: count for judge, count in missing.items()}, lacking=lacking)
         if wanted.calls:
             mark_out_of_date(job.kind, job.results)
-        purchaser.buy(plan, new, wanted, shard)
+        purchaser.buy(plan, new, wanted, (shard, shards))
         done.update(new)
     return items if build.has_looks else None

@@ -15,6 +15,7 @@ from rejudge.inputs.config import load_config
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer
 from rejudge.plan.scorers import choose_scorers, load_scorer
+from rejudge.plan.validation import choose_calibrated
 from rejudge.workflow.build import Build, name_rescored
 from rejudge.workflow.checking import list_checked, list_comparisons
 from rejudge.workflow.compat import Launch, find_launch, find_root
@@ -83,9 +84,7 @@ class Graph:
 
     @_exiting
     def validation_runs(self, wildcards: object) -> list[str]:
-        scorers = self._choose(JudgeScorer, "judge")
-        if not self.invocation.config.scorers:
-            scorers = [scorer for scorer in scorers if scorer.validation] or scorers
+        scorers = choose_calibrated(self._choose(JudgeScorer, "judge"), are_named=bool(self.invocation.config.scorers))
         return self._list_results(self._locate("validation", scorers), "validation.yaml", "calibration.html")
 
     @_exiting

@@ -15,9 +15,10 @@ from rejudge.plan.passes import Pass, plan_pass
 from rejudge.workflow.build import JudgeBuild, Summarised
 
 if TYPE_CHECKING:
-    from rejudge.audit.ratings import Audit, Sheets
     from rejudge.explain.explanation import Explanation
     from rejudge.gate.gate import GateOutcome
+    from rejudge.plan.sheets.rated import Rated
+    from rejudge.plan.sheets.validation import Sheets
     from rejudge.score.judgements import Judgements
 
 
@@ -40,9 +41,9 @@ class JudgedBuild(JudgeBuild):
 
     @cached_property
     def _sheets(self) -> "Sheets":
-        from rejudge.audit.ratings import load_sheets
+        from rejudge.plan.sheets.validation import Sheets
 
-        return load_sheets(self.project, self.scorer)
+        return Sheets.load(self.project, self.scorer)
 
     @cached_property
     def _explanations(self) -> "list[Explanation]":
@@ -51,13 +52,11 @@ class JudgedBuild(JudgeBuild):
         return read_explanations(self.project, self.scorer.scorer_id)
 
     def describe_summed(self) -> Document:
-        from rejudge.audit.ratings import hash_sheets
-
         return {
             "contested_threshold": self.scorer.protocol.contested_threshold,
             "families": {judge.name: judge.family for judge in self.scorer.judges},
             "validation": [self.gate.describe(self.scorer, largest_block=0), self.scorer.floors],
-            "audit ratings": hash_sheets(self._sheets),
+            "audit ratings": self._sheets.digest(),
         }
 
     def describe_drawn(self) -> str:
@@ -72,9 +71,9 @@ class JudgedBuild(JudgeBuild):
         return list_folder(self.project.audit(self.name) / "ratings", "[!~]*")
 
     def summarise(self, judgements: "Judgements") -> Summarised:
-        from rejudge.audit.ratings import attach_ratings
-
-        found = summarise_pass(self.plan, judgements, self.set_id, self.gate, attach_ratings(self.plan, self._sheets))
+        found = summarise_pass(
+            self.plan, judgements, self.set_id, self.gate, self._sheets.attach_audit(self.judging_set)
+        )
         return replace(found, message=f"{found.message}\nReport: {self.results / 'report.html'}")
 
     def render(self, judgements: "Judgements", summary: Document) -> str:
@@ -84,7 +83,7 @@ class JudgedBuild(JudgeBuild):
 
 
 def summarise_pass(
-    plan: Pass, judgements: "Judgements", set_id: str, gate: "GateOutcome", audit: "Audit | None"
+    plan: Pass, judgements: "Judgements", set_id: str, gate: "GateOutcome", audit: "Rated | None"
 ) -> Summarised:
     from rejudge.results.flags import flag_scores
     from rejudge.results.leaderboard import format_summary

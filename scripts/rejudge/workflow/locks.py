@@ -3,6 +3,7 @@
 Verdicts cannot be a rule's inputs or outputs: there are too many, and Snakemake deletes outputs before a rerun.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from hashlib import file_digest
 from itertools import count
@@ -14,6 +15,9 @@ from rejudge.store.verdicts import Store
 
 PLAN = "plan.tsv"
 FILES_LOCK = "files.lock"
+_MOST_LACKING_BLOCKS = 20_000  # with more, memory would grow with the pass
+
+Blocks = dict[int, dict[str, list[tuple[int, ...]]]]  # by item and check, the columns that each shows
 
 
 def count_shards(purchase: str) -> int:
@@ -106,3 +110,18 @@ def read_requests(plan: Path, items: Collection[int] | None = None) -> Iterator[
             elif item in chosen and request and request not in seen:  # its first line may be another item's
                 seen.add(request)
                 yield int(item), int(judge), request
+
+
+def read_lacking_blocks(plan: Path, store: Store) -> Blocks | None:
+    """The blocks that lack a verdict, if they are few. Buying them then needs no other block's prompt."""
+    blocks: Blocks = defaultdict(dict)
+    seen = set()
+    with plan.open() as lines:
+        for line in lines:
+            item, _, request, _, check, call, _, shown = line.split("\t")
+            if request and request not in store and (item, call) not in seen:
+                if len(seen) == _MOST_LACKING_BLOCKS:
+                    return None
+                seen.add((item, call))
+                blocks[int(item)].setdefault(check, []).append(tuple(map(int, shown.split(","))))
+    return blocks

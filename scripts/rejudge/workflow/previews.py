@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from rejudge.buy.ledger import Ledger
-from rejudge.buy.preview import Line, Preview, format_previews, preview_pass, sum_lines
+from rejudge.buy.preview import Line, Preview, check_judges, format_previews, preview_pass, sum_lines
 from rejudge.display import format_usd
-from rejudge.errors import StoreError
 from rejudge.inputs.config import Config
 from rejudge.inputs.project import Project
 from rejudge.keyset import KeySet
@@ -16,13 +15,6 @@ from rejudge.plan.passes import Pass
 from rejudge.store.verdicts import Store
 from rejudge.workflow.build import JudgeBuild
 from rejudge.workflow.locks import PLAN, read_requests
-
-
-def refuse_missing(plan: Pass, preview: Preview) -> None:
-    if preview.missing:
-        count = sum(preview.unstored.values())
-        head = f"{plan.scorer.path}: `no_calls` is set, and {count:,} verdicts are missing, among them:"
-        raise StoreError("\n  ".join([head, *preview.missing]) + "\nFetch them from git, or buy them without it.")
 
 
 @dataclass
@@ -54,9 +46,11 @@ class Previews:
             requests = partial(read_requests, build.pass_folder / PLAN, items if build.has_looks else None)
             if firsts := {} if is_stored else self._find_first_missing(requests(), len(build.plan.judges)):
                 break
+        if firsts and not (self.is_shown or self.config.no_calls or self.config.retry_unparsed):
+            check_judges(build.plan, self.config, [build.plan.judges[judge] for judge in sorted(firsts)])
+            return True, []
         if firsts or self.config.retry_unparsed:
-            is_whole = self.is_shown or self.config.no_calls or self.config.retry_unparsed
-            preview = self.add_look(build.name, build.plan, items if is_whole else sorted(set(firsts.values())))
+            preview = self.add_look(build.name, build.plan, items)
         else:
             counts = Counter(judge for _, judge, _ in requests()) if self.is_shown else Counter()
             preview = Preview({judge.name: Line(counts[n], counts[n]) for n, judge in enumerate(build.plan.judges)})
@@ -66,7 +60,7 @@ class Previews:
     def add_look(self, name: str, plan: Pass, items: Sequence[int]) -> Preview:
         """Of some items, or of all."""
         preview = preview_pass(plan, self.config, self._ledger, self._bought, items)
-        refuse_missing(plan, preview)
+        preview.refuse_missing(plan)
         if self.is_shown and not self.config.no_calls and len(items) < len(plan.judging_set.items):
             most = sum_lines(list(preview_pass(plan, self.config, self._ledger, KeySet()).lines.values()))
             preview.notes.append(
