@@ -60,6 +60,16 @@ def test_planted_kinds_are_counted_by_us_in_every_mode(planted, mode):
     assert found["kinds"][1]["item_ids"] == [item for item, faults in PLANTED.items() if "cut" in faults]
 
 
+def test_a_fake_judge_sorts_by_the_words_of_the_reasons(planted):
+    planted.scorer(
+        task={"dimensions": ["quality"], "reasons": True},
+        candidates=[{"name": "words", "provider": "fake", "model": "fake-a", "family": "fake"}],
+    )
+    planted.build()
+    counts = count_kinds(planted, "--judge", "words")[0]
+    assert [counts[reason.rstrip(".")] for reason in FAULTS.values()] == [COUNTS[fault] for fault in FAULTS]
+
+
 def test_it_is_previewed_capped_and_never_bought_twice(planted, server, tmp_path):
     planted.configure(lab={"batch": True})
     planted.build()

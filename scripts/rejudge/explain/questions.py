@@ -121,4 +121,4 @@ def _list_clauses(text: str) -> list[str]:
 
 
 def _invent_description(clause: str) -> str:
-    return f'A simulated judge found these words in the reasons: "{clause}".'
+    return _tidy(f"A simulated judge found these words in the reasons: {clause}.", _DESCRIPTION_CHARACTERS)
