@@ -92,9 +92,7 @@ def test_a_provider_s_protocol_is_read_in_any_case_and_ollama_is_known_by_its_po
     assert (provider.api, provider.batch) == (api, api != "ollama")
 
 
-@pytest.mark.parametrize(
-    ("api", "words"), [("opnai", "'opnai'. Use one of openai, "), ("fake", "Use one"), (None, "no `api`")]
-)
+@pytest.mark.parametrize(("api", "words"), [("opnai", "`api: opnai`"), ("fake", "one of openai, "), (None, "no `api`")])
 def test_an_unknown_protocol_is_refused(tmp_path, api, words):
     with pytest.raises(InputError, match=words):
         load_config(Project(tmp_path), {"providers": {"lab": {"api": api, "base_url": "http://gpu/v1"}}})

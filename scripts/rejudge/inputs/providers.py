@@ -40,42 +40,24 @@ class Api(NamedTuple):
 
     client: str  # its class, under `buy/providers/`
     protocol: str = "openai"  # whose schemas and cache marks its models take
-    has_batches: bool = False
     cloud: str | None = None  # the id of a cloud's prices in genai-prices
-    needs: tuple[str, ...] = ("base_url",)
-    example: str = "{api: openai, base_url: 'http://127.0.0.1:8000/v1'}"
-    key: str = ""  # the variable that holds its key, unless the user signs in
+    needs: Mapping[str, str] = {"base_url": "http://127.0.0.1:8000/v1"}  # the settings that it must have, with examples
+    has_batches: bool = False
 
 
 APIS = {
     "openai": Api("openai_api.OpenAiClient", has_batches=True),
     "anthropic": Api("anthropic_api.AnthropicClient", "anthropic", has_batches=True),
     "ollama": Api("ollama.OllamaClient"),
-    "azure": Api(
-        "azure.AzureClient",
-        cloud="azure",
-        example="{base_url: 'https://NAME.openai.azure.com'}",
-        key="AZURE_OPENAI_API_KEY",
-    ),
+    "azure": Api("azure.AzureClient", "openai", "azure", {"base_url": "https://NAME.openai.azure.com"}),
     "foundry": Api(
-        "claude_clouds.FoundryClient",
-        "anthropic",
-        cloud="azure",
-        example="{base_url: 'https://NAME.services.ai.azure.com'}",
-        key="ANTHROPIC_FOUNDRY_API_KEY",
+        "claude_clouds.FoundryClient", "anthropic", "azure", {"base_url": "https://NAME.services.ai.azure.com"}
     ),
-    "bedrock": Api(
-        "claude_clouds.BedrockClient", "anthropic", cloud="aws", needs=("region",), example="{region: us-east-1}"
-    ),
-    "vertex": Api(
-        "claude_clouds.VertexClient",
-        "anthropic",
-        cloud="google",
-        needs=("region", "project"),
-        example="{region: global, project: my-project}",
-    ),
+    "bedrock": Api("claude_clouds.BedrockClient", "anthropic", "aws", {"region": "us-east-1"}),
+    "vertex": Api("claude_clouds.VertexClient", "anthropic", "google", {"region": "global", "project": "my-project"}),
     "fake": Api("fake.FakeClient"),
 }
+AZURE_KEYS = {"azure": "AZURE_OPENAI_API_KEY", "foundry": "ANTHROPIC_FOUNDRY_API_KEY"}
 
 
 @dataclass(frozen=True)
@@ -146,10 +128,8 @@ def build_provider(name: str, given: Document) -> Provider:
         )
     settings: Document = defaults | given | {"api": api_name, "may_rename_limit": "token_limit_key" not in given}
     settings["batch"] = api.has_batches and settings.get("batch", True)
-    if absent := [f"`{key}`" for key in api.needs if key not in settings]:
-        raise InputError(
-            f"config: `providers.{name}` has no {' and no '.join(absent)}. Write, for example, {api.example}."
-        )
+    if absent := [f"`{key}` (such as {example})" for key, example in api.needs.items() if key not in settings]:
+        raise InputError(f"config: `providers.{name}` has no {' and no '.join(absent)}. Add that.")
     provider = Provider(name, **settings)
     # One of these refuses the other name for the limit, and one ignores it.
     wants_max_tokens = provider.may_rename_limit and any(map(provider.is_service, ("openrouter", "deepseek")))
@@ -157,12 +137,10 @@ def build_provider(name: str, given: Document) -> Provider:
 
 
 def _choose_api(name: str, given: Document) -> str:
-    if not (api := given.get("api", "").strip().lower()):
-        if name not in PRESETS and name not in APIS:
-            raise InputError(f"config: `providers.{name}` has no `api`. Write, for example, {APIS['openai'].example}.")
-        api = PRESETS.get(name, {}).get("api", name)
-    elif api not in (known := [known for known in APIS if known != "fake"]):
-        raise InputError(f"config: `providers.{name}.api` is {given['api'][:80]!r}. Use one of {', '.join(known)}.")
+    api = given.get("api", "").strip().lower() or PRESETS.get(name, {}).get("api", name)
+    if api not in (known := [known for known in APIS if known != "fake"]) and name != "fake":
+        found = f"`api: {given['api'][:80]}`" if "api" in given else "no `api`"
+        raise InputError(f"config: `providers.{name}` has {found}. Set `api` to one of {', '.join(known)}.")
     # Asked in OpenAI's way, Ollama would cut a long prompt silently. Its client goes back to that way if it has to.
     return "ollama" if api == "openai" and re.search(r":11434/v1/?$", given.get("base_url", "")) else str(api)
 
@@ -175,6 +153,6 @@ def _describe_cloud(api: str, given: Document) -> Document:
     elif api == "vertex":
         wide = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}
         described["base_url"] = f"https://{wide.get(str(region), f'{region}-aiplatform')}.googleapis.com/v1"
-    elif os.environ.get(APIS[api].key):
-        described["api_key_env"] = APIS[api].key
+    elif os.environ.get(AZURE_KEYS.get(api, "")):
+        described["api_key_env"] = AZURE_KEYS[api]
     return described

@@ -10,7 +10,7 @@ from rejudge.buy.providers.base import Failure, Trouble
 from rejudge.buy.providers.sdk import SdkClient
 from rejudge.errors import InputError
 from rejudge.inputs.documents import Document
-from rejudge.inputs.providers import APIS
+from rejudge.inputs.providers import AZURE_KEYS
 
 
 class CloudClient(SdkClient, ABC):
@@ -37,5 +37,5 @@ class CloudClient(SdkClient, ABC):
         """By the key if there is one, otherwise by Microsoft Entra ID."""
         if self.secrets.key:
             return {"api_key": self.secrets.key}
-        identity = self.require("azure.identity", "azure", APIS[self.provider.api].key)
+        identity = self.require("azure.identity", "azure", AZURE_KEYS[self.provider.api])
         return {"azure_ad_token_provider": identity.get_bearer_token_provider(identity.DefaultAzureCredential(), scope)}
