@@ -297,6 +297,19 @@ def test_a_damaged_verdict_is_reported_kept_and_not_bought_again(study, server, 
     assert server.calls == [] and path.read_bytes() == damage
 
 
+@pytest.mark.parametrize("pack", [False, True])
+def test_what_a_sync_tool_renamed_is_not_bought_again_and_its_copies_do_no_harm(study, server, pack):
+    study.build(pack=pack)
+    path = next(path for path in (study.root / "data/judge-verdicts").rglob("*.*") if path.is_file())
+    renamed, _ = path.rename(path.with_stem(f"{path.stem} (1)")), server.take()
+    study.build(code=1).expect(1, renamed.name, "Restore its name")
+    assert server.calls == []
+    shutil.copy(renamed, path)
+    study.dataset(items=7)
+    study.build()
+    assert server.calls
+
+
 def test_verdicts_are_found_wherever_they_lie_in_the_store(study, server):
     study.build()
     first, _ = study.results(), server.take()

@@ -125,10 +125,10 @@ class Row:
         return self.number(column)
 
     def texts(self, column: str) -> tuple[str, ...]:
-        """A list of texts, given as a list, as a JSON list in one cell, or as one text."""
+        """A list of texts, given as a list, as a list in one cell, or as one text."""
         cell = self.get(column)
-        if isinstance(cell, str) and re.fullmatch(r'\s*\[\s*(".*")?\s*\]\s*', cell, re.DOTALL):
-            cell = parse_json(cell, f"{self.path}, {self.place}, `{column}`")
+        if isinstance(cell, str) and re.fullmatch(r"""\s*\[\s*(["'].*["'])?\s*\]\s*""", cell, re.DOTALL):
+            cell = self.parsed(column)
         entries = cell if isinstance(cell, list) else [cell]
         return tuple(self.as_text(column, entry) for entry in entries if entry not in (None, ""))
 

@@ -49,7 +49,7 @@ def _render_field(where: str, cells: Mapping[str, Any], field: str) -> str | Non
         return None
     if field == "messages":
         return read_transcript(row)
-    if isinstance(cell, str) and re.match(r'\s*\[\s*["{\]]', cell):  # a list, as a CSV file has to hold it
+    if isinstance(cell, str) and re.match(r"""\s*\[\s*["'{\]]""", cell):  # a list, as a CSV file has to hold it
         with suppress(InputError):
             cell = row.parsed(field)
     entries = [_render_entry(row, field, entry) for entry in (cell if isinstance(cell, list | tuple) else [cell])]

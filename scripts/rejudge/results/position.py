@@ -33,7 +33,8 @@ def examine_position(
     judgements: Judgements, judge: str, reordered: pl.DataFrame, repeated: pl.DataFrame
 ) -> PositionTest:
     """`reordered` and `repeated` are from `pair_repeats`."""
-    rows = judgements.main_rows.filter("counts", "was_asked", judge=judgements.judges.index(judge))
+    rows = judgements.main_rows.drop("sample", "criterion")
+    rows = rows.filter("counts", "was_asked", judge=judgements.judges.index(judge))
     call = pl.col("item_id") * (pl.col("call").max() + 1) + pl.col("call")
     seats = Seats.gather(*(column.to_numpy() for column in rows.select(call, "seat", "arm", "unit", "value")))
     if not len(seats.value):

@@ -23,7 +23,7 @@ class Account:
 
 
 def count_calls(judgements: Judgements, judge: str) -> Account:
-    calls = judgements.calls.filter(judge=judge)
+    calls = judgements.calls.select("judge", "cause", "model", "cost_usd").filter(judge=judge)
 
     def count(column: str) -> dict[str, int]:
         return dict(calls.filter(pl.col(column) != "")[column].value_counts().sort(column).rows())
@@ -33,11 +33,14 @@ def count_calls(judgements: Judgements, judge: str) -> Account:
 
 def measure_same_reply(judgements: Judgements, judge: str) -> tuple[float, int]:
     """The share of a judge's parsed replies that are the most common one of their size, and how many parsed."""
-    rows = judgements.rows.filter(judge=judge).drop_nulls(["request", "value"])
-    answers = rows.group_by("item_id", "call").agg(
-        pl.col("request").first(), size=pl.len(), answer=pl.struct("seat", "criterion", "value").hash().sum()
+    rows = judgements.rows.lazy().filter(judge=judge).drop_nulls(["request", "value"])
+    cell = pl.col("seat").hash(1) ^ pl.col("criterion").hash(2) ^ pl.col("value").hash(3)
+    answers = (
+        rows.with_columns(answer=cell.hash() // 2**20)  # small enough to add up
+        .group_by("item_id", "call")
+        .agg(pl.col("request").first(), pl.col("answer").sum(), size=pl.len())
     )
-    counts = answers.unique("request").group_by("size", "answer").len()
+    counts = answers.unique("request").group_by("size", "answer").len().collect()
     parsed = int(counts["len"].sum())
     return int(counts.group_by("size").agg(pl.col("len").max())["len"].sum()) / max(parsed, 1), parsed
 

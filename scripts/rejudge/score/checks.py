@@ -9,10 +9,8 @@ from rejudge.stats.position import Repeats
 
 def pair_repeats(judgements: Judgements, judge: str, check: str) -> pl.DataFrame:
     """Each value under a check beside the main one (`value_first`, `seat_first`, ...), and the `verdict` it is in."""
-    rows = judgements.rows.filter(judge=judge)
-    rows = rows.filter(
-        pl.col("check").is_in([MAIN, check]), pl.col("item_id").is_in(rows.filter(check=check)["item_id"].implode())
-    )
+    checked = judgements.rows.select("item_id", "check").filter(check=check)["item_id"].unique().implode()
+    rows = judgements.rows.filter(pl.col("check").is_in([MAIN, check]), pl.col("item_id").is_in(checked), judge=judge)
     rows = rows.drop_nulls(["request", "value"]).with_columns(shown=pl.col("seat").max().over("item_id", "call"))
     output = pl.struct("arm", "sample").hash() // 1024
     if judgements.scoring.counts_wins:  # named by its outputs, never by the seats that they had

@@ -135,8 +135,8 @@ class Judgements:
     def save(self, path: Path) -> None:
         """Write the table to `path`, and the two that it refers to beside it."""
         for frame, target in zip((self.calls, self.outputs, self.rows), _list_files(path), strict=True):
-            notes = {"rejudge": json.dumps(asdict(self.scoring))}
-            frame.rechunk().write_parquet(content := io.BytesIO(), metadata=notes, row_group_size=250_000)
+            notes, content = {"rejudge": json.dumps(asdict(self.scoring))}, io.BytesIO()
+            frame.rechunk().write_parquet(content, metadata=notes, row_group_size=250_000, compression_level=1)
             write_atomically(target, content.getvalue())
 
     @classmethod

@@ -10,12 +10,12 @@ from rejudge.score.table import Scores
 from rejudge.stats.resampling import Floats, divide, mean_present
 from rejudge.stats.wins import Wins
 
-_WEIGHTED = (pl.col("value") * pl.col("weight")).sum() / pl.col("weight").clip(0).sum()
-
 
 def score_tries(rows: pl.DataFrame) -> pl.DataFrame:
     """A `value` for each try and judge (and opponent): the weighted values over the positive weights."""
-    return rows.group_by("item_id", "arm", "sample", "judge", "opponent").agg(value=_WEIGHTED)
+    keys = ["item_id", "arm", "sample", "judge", "opponent"]
+    sums = rows.select(*keys, pl.col("value") * pl.col("weight"), pl.col("weight").clip(0)).group_by(keys).sum()
+    return sums.select(*keys, pl.col("value") / pl.col("weight"))
 
 
 def score_arms(judgements: Judgements, status: str) -> Scores:

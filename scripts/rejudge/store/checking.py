@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rejudge.errors import StoreError
-from rejudge.store.layout import NAME, is_pack, join_name, walk
+from rejudge.store.layout import NAME, is_batch_folder, is_pack, join_name, refuse_name, walk
 from rejudge.store.packs import Pack
 from rejudge.store.verdicts import decode, read_loose
-
-_BATCHES = "batches"  # the records of open batches, which are paid for and so are kept with the verdicts
 
 
 class StoreCheck(NamedTuple):
@@ -41,5 +39,5 @@ def _check_file(path: Path, top: Path) -> Iterator[str]:
         for hashes, content in zip(pack.read_names(), pack.read_contents(range(pack.size)), strict=True):
             yield (name := join_name(*hashes))
             decode(name, content, f"{pack.path}#{name}")
-    elif not path.is_relative_to(top / _BATCHES):
-        raise StoreError(f"{path}: this is not a verdict's name or a pack's, so it is not used. Restore its name.")
+    elif not is_batch_folder(path.parent, top):
+        raise refuse_name(path)

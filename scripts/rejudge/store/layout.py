@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from rejudge.errors import UnreadableStoreError
+from rejudge.errors import StoreError, UnreadableStoreError
 
 NAME = re.compile(r"[0-9a-f]{32}\.[0-9a-f]{16}\.json")
+HASH = re.compile(r"[0-9a-f]{32}", re.IGNORECASE)
 PACKS = "packs"
 PACK_SUFFIX = ".jsonl.zst"
 
@@ -44,6 +45,18 @@ def walk(top: Path) -> Iterator[tuple[str, list[str], list[str]]]:
                 refuse_broken_link(inner)
                 others.append(name)
         yield folder, verdicts, others
+
+
+def is_batch_folder(folder: Path, top: Path) -> bool:
+    """It holds the records of open batches, which are paid for and so are kept with the verdicts."""
+    return folder.is_relative_to(top / "batches")
+
+
+def refuse_name(path: object) -> StoreError:
+    return StoreError(
+        f"{path}: this is not a verdict's name or a pack's, so it is not used, and was not bought again. "
+        "Restore its name, or move it out of the store."
+    )
 
 
 def is_pack(name: str) -> bool:

@@ -13,7 +13,17 @@ from rejudge.errors import StoreError
 from rejudge.files import write_atomically
 from rejudge.hashing import canonical, hash_bytes
 from rejudge.store.index import LOOSE, Index
-from rejudge.store.layout import NAME, PACKS, is_pack, list_folder, refuse_broken_link, walk
+from rejudge.store.layout import (
+    HASH,
+    NAME,
+    PACKS,
+    is_batch_folder,
+    is_pack,
+    list_folder,
+    refuse_broken_link,
+    refuse_name,
+    walk,
+)
 from rejudge.store.packs import Pack
 
 if TYPE_CHECKING:
@@ -91,6 +101,7 @@ class Store:
         self._index = Index(None if only is None else list(filter(NAME.fullmatch, only)))
         self._moved: dict[str, str] = {}  # the folders of files that are not where `write` puts them
         self._opened: set[str] = set()  # the names of packs
+        self._renamed: dict[str, str] = {}  # paths of other files, by the hash in their name
         self._seen = sha256()
         self._unsynced: list[str] = []
         self.scan()
@@ -119,6 +130,8 @@ class Store:
                 self._index.add_pack(Pack(f"{folder}/{name}"))
                 self._opened.add(name)
                 self._seen.update(name[:32].encode())
+            elif (found := HASH.search(name)) and not is_pack(name) and not is_batch_folder(Path(folder), self.folder):
+                self._renamed[found[0].lower()] = f"{folder}/{name}"
 
     def add(self, name: str) -> None:
         """Note a verdict that another process has written."""
@@ -208,7 +221,11 @@ class Store:
         return name
 
     def check_writable(self) -> None:
-        """So that nothing is bought which could not be kept."""
+        """So that nothing is bought which could not be kept, or which a renamed file holds already."""
+        packs = {name[:32] for name in self._opened}
+        for digest, path in self._renamed.items():
+            if digest not in packs and digest not in self:
+                raise refuse_name(path)
         self._write(probe := self.folder / f".{os.urandom(8).hex()}.tmp", b" " * 4096)
         probe.unlink()
 

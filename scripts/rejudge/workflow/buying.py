@@ -1,7 +1,7 @@
 """The job `buy_verdicts`: buy what one shard of a pass lacks, and name its verdicts in a lock."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,37 +9,24 @@ from rejudge.errors import StoreError
 from rejudge.store.packing import pack_store
 from rejudge.store.verdicts import Store
 from rejudge.workflow.job import Job
-from rejudge.workflow.locks import (
-    PLAN,
-    Blocks,
-    count_shards,
-    name_locks,
-    read_lacking_blocks,
-    read_requests,
-    write_lock,
-)
+from rejudge.workflow.locks import PLAN, Blocks, count_shards, find_lacking, name_locks, read_requests, write_lock
 from rejudge.workflow.publishing import mark_out_of_date
 
 
 def buy_shard(job: Job, lock: Path) -> None:
     shard, shards, config = name_locks(lock.parent).index(lock), count_shards(lock.parent.name), job.settings["config"]
-
-    def list_requests(items: Sequence[int] | None = None) -> Iterator[tuple[int, str]]:
-        planned = read_requests(lock.parents[1] / PLAN, items)
-        return ((judge, request) for item, judge, request in planned if item % shards == shard)
+    plan = lock.parents[1] / PLAN
 
     def finish(items: Sequence[int] | None = None) -> bool:
         if config["pack"] and not config["no_calls"]:
             pack_store(job.project.verdicts)
-        return write_lock(lock, (request for _, request in list_requests(items)), Store(job.project.verdicts))
+        requests = (request for item, _, request in read_requests(plan, items) if item % shards == shard)
+        return write_lock(lock, requests, Store(job.project.verdicts))
 
     # With nothing to buy, neither the users' files nor an SDK is loaded.
     if not (config["retry_unparsed"] or job.settings["has_looks"]) and finish():
         return
-    store = Store(job.project.verdicts)
-    missing = Counter(judge for judge, request in list_requests() if request not in store)
-    blocks = read_lacking_blocks(lock.parents[1] / PLAN, store)
-    del store  # the purchase opens its own
+    missing, blocks = find_lacking(plan, Store(job.project.verdicts), lambda item: item % shards == shard)
     if not finish(_buy(job, lock, shard, missing, blocks)):
         raise StoreError(f"{job.project.verdicts}: verdicts went missing during the build. Run the same command again.")
 

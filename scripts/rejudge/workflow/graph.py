@@ -1,6 +1,7 @@
 """The input functions of the rules. They name files by hashes, and leave it to Snakemake to make what is not there."""
 
 import atexit
+import gc
 import shlex
 import sys
 import traceback
@@ -61,6 +62,7 @@ class Graph:
 
     @cached_property
     def invocation(self) -> Invocation:
+        gc.freeze()  # scanning Snakemake's many objects, while planning and at the exit, would be a tenth of a build
         invocation = Invocation(self._project, load_config(self._project, self._overrides), self._launch())
         atexit.register(Invocation.close, invocation)  # Snakemake has no hook for the end of a preview, or of a module
         return invocation

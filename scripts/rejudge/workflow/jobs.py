@@ -103,6 +103,12 @@ _STAGES = (freeze_set, buy_verdicts, read_verdicts, score_with_code, summarise, 
 _JOBS: dict[str, Any] = {work.__name__: work for work in (*_STAGES, publish, publish_run, render_index, check)}
 
 
+# More threads cost more to start than they save here. Memory that polars returns to the system, and takes back a page
+# at a time, would be a fifth of a large job.
+_TUNING = {"OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1", "_RJEM_MALLOC_CONF": "dirty_decay_ms:-1"}
+_TUNING |= {"POLARS_THP": "1"} if sys.platform == "linux" else {}
+
+
 def main(root: str, work: str, kind: str, name: str, log: str, *paths: str) -> int:
     job = Job(Project(Path(root)), kind, name)
     try:
@@ -125,8 +131,7 @@ def main(root: str, work: str, kind: str, name: str, log: str, *paths: str) -> i
 
 
 if __name__ == "__main__":
-    for threads in ("OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):  # more cost more to start than they save here
-        os.environ.setdefault(threads, "1")
+    os.environ.update(_TUNING | os.environ)
     gc.set_threshold(50_000)  # by default a tenth of a job goes into scanning objects that are still in use
     status = main(*sys.argv[1:])
     gc.freeze()  # nor are they scanned at the exit

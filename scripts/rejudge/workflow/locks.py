@@ -3,7 +3,7 @@
 Verdicts cannot be a rule's inputs or outputs: there are too many, and Snakemake deletes outputs before a rerun.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from hashlib import file_digest
 from itertools import count
@@ -112,16 +112,16 @@ def read_requests(plan: Path, items: Collection[int] | None = None) -> Iterator[
                 yield int(item), int(judge), request
 
 
-def read_lacking_blocks(plan: Path, store: Store) -> Blocks | None:
-    """The blocks that lack a verdict, if they are few. Buying them then needs no other block's prompt."""
+def find_lacking(plan: Path, store: Store, is_ours: Callable[[int], bool]) -> tuple[Counter[int], Blocks | None]:
+    """The missing calls of each judge and, if they are few, their blocks: buying then needs no other block's prompt."""
     blocks: Blocks = defaultdict(dict)
-    seen = set()
+    calls, seen = Counter[int](), set[tuple[str, str]]()
     with plan.open() as lines:
         for line in lines:
-            item, _, request, _, check, call, _, shown = line.split("\t")
-            if request and request not in store and (item, call) not in seen:
-                if len(seen) == _MOST_LACKING_BLOCKS:
-                    return None
-                seen.add((item, call))
-                blocks[int(item)].setdefault(check, []).append(tuple(map(int, shown.split(","))))
-    return blocks
+            item, judge, request, is_first, check, call, _, shown = line.split("\t")
+            if request and request not in store:
+                calls.update([int(judge)] if is_first == "1" and is_ours(int(item)) else ())
+                if len(seen) < _MOST_LACKING_BLOCKS and (item, call) not in seen:
+                    seen.add((item, call))
+                    blocks[int(item)].setdefault(check, []).append(tuple(map(int, shown.split(","))))
+    return calls, blocks if len(seen) < _MOST_LACKING_BLOCKS else None
