@@ -240,11 +240,12 @@ def test_public_question_sets_come_with_their_gold_answers(empty, path, count):
 def test_a_file_of_questions_keeps_its_criteria_and_conversation(empty):
     messages = [say("user", "q"), say("assistant", "a"), say("user", "and?")]
     row = {"id": 1, "messages": json.dumps(messages), "criteria": "['Is short.']", "topic": "t"}
+    row["references"] = "['Kyiv', 'Kiev']"
     bring(empty, "questions.csv", [list(row), list(row.values())])
     bring(empty, "a.jsonl", [{"id": 1, "messages": [*messages, say("assistant", "o")]}])
     (item,) = items(empty)
     assert (item.criteria[0].text, item.fields["topic"], len(split_transcript(item.source))) == ("Is short.", "t", 3)
-    assert texts(empty) == {"a": ["o"]}
+    assert (item.references, texts(empty)) == (("Kyiv", "Kiev"), {"a": ["o"]})
 
 
 def test_roles_in_any_spelling_and_messages_that_only_log_a_request(empty):

@@ -148,7 +148,7 @@ class _Reader:
         item = Item(
             item_id,
             source,
-            _read_references(row, columns["references"]) if "references" in columns else (),
+            row.texts(columns["references"]) if "references" in columns else (),
             row.optional_name(columns["group"]) if "group" in columns else None,
             read_tags(row, columns["tags"]) if "tags" in columns else (),
             fields | own,
@@ -180,11 +180,3 @@ class _Reader:
 
 def join_instruction(instruction: str, given: str | None) -> str:
     return f"{instruction}\n\n{given}" if given and given.strip() else instruction
-
-
-def _read_references(row: Row, column: str) -> tuple[str, ...]:
-    """pandas writes a list into a CSV cell as Python does."""
-    cell = row.get(column)
-    if isinstance(cell, str) and cell.startswith("['") and cell.endswith(("']", '"]')):
-        row = Row(row.path, row.place, {column: row.parsed(column)})
-    return row.texts(column)
