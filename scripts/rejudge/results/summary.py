@@ -16,7 +16,7 @@ from rejudge.plan.sheets.rated import Rated
 from rejudge.results.arms import Arm, describe_arms
 from rejudge.results.controls import Controls, measure_controls, warn_of_controls
 from rejudge.results.coverage import require_coverage
-from rejudge.results.flags import Flags
+from rejudge.results.flags import Flags, flag_outputs, flag_scores
 from rejudge.results.pairs import Pair, list_pairs
 from rejudge.results.ranking import Estimate, rank_scores, slice_scores
 from rejudge.results.records import INLINED, OPTIONAL, to_json
@@ -25,7 +25,8 @@ from rejudge.results.strengths import measure_strengths
 from rejudge.results.tries import measure_passes
 from rejudge.score.accounts import Account, count_calls, describe_unparsed
 from rejudge.score.judgements import Judgements
-from rejudge.score.table import Scores
+from rejudge.score.scoring import score_arms
+from rejudge.score.table import CODE, Scores
 
 _FEWEST_GROUPS = 6  # with fewer, no flip of signs is rare enough to separate two arms
 
@@ -54,9 +55,7 @@ class JudgeRecord:
 class Summary:
     scorer_id: str
     dataset_id: str
-    origin: Mapping[str, object] = field(
-        default_factory=dict, metadata=INLINED
-    )  # the judging set, and the mode or the code metric
+    origin: Mapping[str, object] = field(default_factory=dict, metadata=INLINED)  # the set, and the mode or metric
     primary: str
     status: str
     items: Items
@@ -76,15 +75,11 @@ class Summary:
 
 
 def summarise_judged(
-    plan: Pass,
-    judgements: Judgements,
-    scores: Scores,
-    flags: Flags,
-    set_id: str,
-    gate: GateOutcome,
-    audit: Rated | None,
-) -> Document:
-    scorer = plan.scorer
+    plan: Pass, judgements: Judgements, set_id: str, gate: GateOutcome, audit: Rated | None = None
+) -> tuple[Document, Scores, Flags]:
+    """The summary, and the scores and flags behind it."""
+    scorer, scores = plan.scorer, score_arms(judgements, gate.status)
+    flags = flag_scores(judgements, plan.judging_set, {name: run.models for name, run in gate.runs.items()})
     coverage = require_coverage(judgements, scorer.path)
     accounts = {judge.name: count_calls(judgements, judge.name) for judge in plan.judges}
     controls = measure_controls(plan, judgements, scores)
@@ -118,19 +113,15 @@ def summarise_judged(
         validation=gate.describe(scorer, judgements.largest_block),
         audit=audited.describe() if audited else None,
     )
-    return dict(to_json(summary))
+    return to_json(summary), scores, flags
 
 
 def summarise_code(
-    scorer: CodeScorer,
-    judging_set: JudgingSet,
-    scores: Scores,
-    judgements: Judgements,
-    flags: Flags,
-    **details: object,
-) -> Document:
+    scorer: CodeScorer, judging_set: JudgingSet, judgements: Judgements, **details: object
+) -> tuple[Document, Scores, Flags]:
+    scores, flags = score_arms(judgements, CODE), flag_outputs(judging_set)
     shared = _summarise(scorer.scorer_id, judging_set, judgements, scores, flags)
-    return dict(to_json(replace(shared, origin={"metric": scorer.metric, **details})))
+    return to_json(replace(shared, origin={"metric": scorer.metric, **details})), scores, flags
 
 
 def _summarise(

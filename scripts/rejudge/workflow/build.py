@@ -44,11 +44,14 @@ class Build(ABC):
     judging_set: JudgingSet
     manifest: Document  # of the judging set
     asked: Document  # what else decides the values of the judgement table, verdicts and code aside
-    summed: Document  # what else the summary depends on
 
     def __init__(self, project: Project, config: Config, scorer: Scorer, name: str = "") -> None:
         self.project, self.config, self.scorer = project, config, scorer
         self.name = name or scorer.scorer_id  # of its folders
+
+    @abstractmethod
+    def describe_summed(self) -> Document:
+        """What the summary depends on, beside the table."""
 
     @abstractmethod
     def summarise(self, judgements: "Judgements") -> Summarised: ...
@@ -56,10 +59,6 @@ class Build(ABC):
     def render(self, judgements: "Judgements", summary: Document) -> str:
         """The page, if `has_page`."""
         raise NotImplementedError
-
-    def describe_summed(self) -> Document:
-        """For a build that would rather work `summed` out late."""
-        return self.summed
 
     def describe_drawn(self) -> str:
         """What the page depends on, beside the summary."""

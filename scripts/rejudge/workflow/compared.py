@@ -9,7 +9,6 @@ from rejudge.decide.looks import narrow_pass, order_looks, plan_decision
 from rejudge.decide.runs import choose_pair, name_comparison
 from rejudge.errors import InputError
 from rejudge.files import dump_json, write_atomically
-from rejudge.gate.gate import examine
 from rejudge.hashing import hash_value
 from rejudge.inputs.config import Config
 from rejudge.inputs.documents import Document
@@ -18,14 +17,15 @@ from rejudge.inputs.scorer import CodeScorer, Comparison, JudgeScorer, Scorer
 from rejudge.plan.judging_set import load_judging_set
 from rejudge.plan.passes import Pass
 from rejudge.store.verdicts import Store
-from rejudge.workflow.build import Build, JudgeBuild, Summarised
-from rejudge.workflow.judged import summarise_pass
+from rejudge.workflow.build import Build, Summarised
+from rejudge.workflow.judged import GatedBuild
 from rejudge.workflow.rescored import RescoredBuild
 from rejudge.workflow.stages import SUMMARY_CODE, TABLE_CODE, hash_code
 
 if TYPE_CHECKING:
     from rejudge.decide.comparison import Asked
     from rejudge.score.judgements import Judgements
+    from rejudge.score.table import Scores
 
 KIND = "compared"
 
@@ -45,44 +45,37 @@ def find_comparison(project: Project, scorer: Scorer, name: str) -> Comparison:
     raise InputError(f"{scorer.path}: none of its `comparisons` has the name {name}. Build the target `comparisons`.")
 
 
-def _add_comparison(build: Build, asked: "Asked", judgements: "Judgements", summary: Document) -> Summarised:
+def _add_comparison(
+    build: Build, asked: "Asked", judgements: "Judgements", summary: Document, scores: "Scores"
+) -> Summarised:
     from rejudge.decide.comparison import compare
     from rejudge.decide.wording import format_comparison, format_markdown
     from rejudge.results.records import to_json
-    from rejudge.score.scoring import score_arms
 
-    found = compare(asked, build.judging_set, judgements, score_arms(judgements, summary["status"]))
+    found = compare(asked, build.judging_set, judgements, scores)
     summary = {"comparison": to_json(found), **summary}
     place = f"Report: {build.results / 'report.html'}" if build.has_page else f"Results: {build.results}"
     return Summarised(summary, f"{format_comparison(summary)}\n{place}", {"comment.md": format_markdown(summary)})
 
 
-class ComparedBuild(JudgeBuild):
+class ComparedBuild(GatedBuild):
     kind = KIND
-    has_page = True
 
     def __init__(self, project: Project, config: Config, scorer: JudgeScorer, name: str) -> None:
         super().__init__(project, config, scorer, name)
         self._comparison = find_comparison(project, scorer, name)
-        self._runs, self.gate = choose_pair(project, scorer, self._comparison), examine(project, scorer)
+        self._runs = choose_pair(project, scorer, self._comparison)
         plan = plan_decision(scorer, load_judging_set(project, scorer, config, runs=self._runs))
         self._looks = order_looks(plan, self._comparison.stop_early)
         self.has_looks = len(self._looks.sizes) > 1
         # Where it stops, and so what the lock names, depends on the order, the statistics and which arm is the new one.
         stop = [self._looks.order, self._looks.sizes, self._runs[0].arm, hash_code(TABLE_CODE + SUMMARY_CODE)]
         self.set_plan(plan, asdict(plan.scorer.protocol) | {"order of items": hash_value(stop)})
-        self.summed = {
-            "families": {judge.name: judge.family for judge in scorer.judges},
-            "validation": self.gate.describe(scorer, largest_block=0),
-        }
 
     def _ask(self) -> "Asked":
         from rejudge.decide.comparison import Asked
 
         return Asked(*self._runs, self._comparison.margin, self._looks.sizes)
-
-    def list_notes(self) -> list[str]:
-        return [f"{self.gate.status}."] if self.gate.refusals else []
 
     def list_looks(self) -> Iterator[Sequence[int]]:
         for size in self._looks.sizes:
@@ -100,8 +93,10 @@ class ComparedBuild(JudgeBuild):
         return narrow_pass(self.plan, self._looks.take(len(judgements.item_ids)))
 
     def summarise(self, judgements: "Judgements") -> Summarised:
-        summary = summarise_pass(self._narrow(judgements), judgements, self.set_id, self.gate, None).summary
-        return _add_comparison(self, self._ask(), judgements, summary)
+        from rejudge.results.summary import summarise_judged
+
+        summary, scores, _ = summarise_judged(self._narrow(judgements), judgements, self.set_id, self.gate)
+        return _add_comparison(self, self._ask(), judgements, summary, scores)
 
     def render(self, judgements: "Judgements", summary: Document) -> str:
         from rejudge.report.page import render_report
@@ -123,4 +118,5 @@ class ComparedCodeBuild(RescoredBuild):
         from rejudge.decide.comparison import Asked
 
         asked = Asked(*self._runs, self._comparison.margin, [len(judgements.item_ids)])
-        return _add_comparison(self, asked, judgements, super().summarise(judgements).summary)
+        summary, scores, _ = self.measure(judgements)
+        return _add_comparison(self, asked, judgements, summary, scores)

@@ -1,6 +1,6 @@
 """The build behind `judged_runs`."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,25 +11,20 @@ from rejudge.inputs.folders import list_folder
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import JudgeScorer
 from rejudge.plan.judging_set import load_judging_set
-from rejudge.plan.passes import Pass, plan_pass
+from rejudge.plan.passes import plan_pass
 from rejudge.workflow.build import JudgeBuild, Summarised
 
 if TYPE_CHECKING:
     from rejudge.explain.explanation import Explanation
     from rejudge.gate.gate import GateOutcome
-    from rejudge.plan.sheets.rated import Rated
     from rejudge.plan.sheets.validation import Sheets
     from rejudge.score.judgements import Judgements
 
 
-class JudgedBuild(JudgeBuild):
-    kind = "judged"
-    has_page = True
+class GatedBuild(JudgeBuild):
+    """A pass whose results say whether its judges are validated."""
 
-    def __init__(self, project: Project, config: Config, scorer: JudgeScorer) -> None:
-        super().__init__(project, config, scorer)
-        protocol = {key: value for key, value in asdict(scorer.protocol).items() if key != "contested_threshold"}
-        self.set_plan(plan_pass(scorer, load_judging_set(project, scorer, config)), protocol)
+    has_page = True
 
     # Labels and ratings are read late, so that the jobs which buy and read verdicts do not pay for them.
 
@@ -38,6 +33,25 @@ class JudgedBuild(JudgeBuild):
         from rejudge.gate.gate import examine
 
         return examine(self.project, self.scorer)
+
+    def describe_summed(self) -> Document:
+        return {
+            "contested_threshold": self.scorer.protocol.contested_threshold,
+            "families": {judge.name: judge.family for judge in self.scorer.judges},
+            "validation": [self.gate.describe(self.scorer, largest_block=0), self.scorer.floors],
+        }
+
+    def list_notes(self) -> list[str]:
+        return [f"{self.gate.status}."] if self.gate.refusals else []
+
+
+class JudgedBuild(GatedBuild):
+    kind = "judged"
+
+    def __init__(self, project: Project, config: Config, scorer: JudgeScorer) -> None:
+        super().__init__(project, config, scorer)
+        protocol = {key: value for key, value in asdict(scorer.protocol).items() if key != "contested_threshold"}
+        self.set_plan(plan_pass(scorer, load_judging_set(project, scorer, config)), protocol)
 
     @cached_property
     def _sheets(self) -> "Sheets":
@@ -52,46 +66,27 @@ class JudgedBuild(JudgeBuild):
         return read_explanations(self.project, self.scorer.scorer_id)
 
     def describe_summed(self) -> Document:
-        return {
-            "contested_threshold": self.scorer.protocol.contested_threshold,
-            "families": {judge.name: judge.family for judge in self.scorer.judges},
-            "validation": [self.gate.describe(self.scorer, largest_block=0), self.scorer.floors],
-            "audit ratings": self._sheets.digest(),
-        }
+        return super().describe_summed() | {"audit ratings": self._sheets.digest()}
 
     def describe_drawn(self) -> str:
         from rejudge.explain.explanation import hash_explanations
 
         return hash_explanations(self._explanations)
 
-    def list_notes(self) -> list[str]:
-        return [f"{self.gate.status}."] if self.gate.refusals else []
-
     def list_labels(self) -> list[Path]:
         return list_folder(self.project.audit(self.name) / "ratings", "[!~]*")
 
     def summarise(self, judgements: "Judgements") -> Summarised:
-        found = summarise_pass(
-            self.plan, judgements, self.set_id, self.gate, self._sheets.attach_audit(self.judging_set)
-        )
-        return replace(found, message=f"{found.message}\nReport: {self.results / 'report.html'}")
+        from rejudge.results.leaderboard import format_summary
+        from rejudge.results.summary import summarise_judged
+        from rejudge.score.derived import render_runs
+
+        audit = self._sheets.attach_audit(self.judging_set)
+        summary, scores, flags = summarise_judged(self.plan, judgements, self.set_id, self.gate, audit)
+        message = f"{format_summary(summary)}\nReport: {self.results / 'report.html'}"
+        return Summarised(summary, message, render_runs(scores, self.judging_set.runs, summary, flags))
 
     def render(self, judgements: "Judgements", summary: Document) -> str:
         from rejudge.report.page import render_report
 
         return render_report(summary, self.plan, judgements, self._explanations)
-
-
-def summarise_pass(
-    plan: Pass, judgements: "Judgements", set_id: str, gate: "GateOutcome", audit: "Rated | None"
-) -> Summarised:
-    from rejudge.results.flags import flag_scores
-    from rejudge.results.leaderboard import format_summary
-    from rejudge.results.summary import summarise_judged
-    from rejudge.score.derived import render_runs
-    from rejudge.score.scoring import score_arms
-
-    scores = score_arms(judgements, gate.status)
-    flags = flag_scores(judgements, plan.judging_set, {name: run.models for name, run in gate.runs.items()})
-    summary = summarise_judged(plan, judgements, scores, flags, set_id, gate, audit)
-    return Summarised(summary, format_summary(summary), render_runs(scores, plan.judging_set.runs, summary, flags))

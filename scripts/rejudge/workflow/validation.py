@@ -37,7 +37,10 @@ class ValidationBuild(JudgeBuild):
         self.set_plan(
             calibrator.plan, describe_sampling(scorer, config.tune) | {"labels": calibrator.labelled.digest()}
         )
-        self.summed = {
+
+    def describe_summed(self) -> Document:
+        scorer, calibrator = self.scorer, self._calibrator
+        return {
             "floors": [*scorer.floors, require_validation(scorer).accept],
             "panel": {judge.name: [judge.family, judge in scorer.judges] for judge in calibrator.plan.judges},
             "attempts": calibrator.attempts,
