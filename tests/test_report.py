@@ -277,7 +277,7 @@ def test_a_comparison_leads_with_its_finding_and_shows_no_other_interval(graded,
     page.goto((folder / "report.html").as_uri())
     assert page.inner_text("h1") == f"Worse: c is worse than {FORMULA}" and found["stopped_early"]
     assert (
-        f"on {found['items']['used']} of 30 items" in page.inner_text("header")
+        f"with {found['items']['used']} of 30 items judged" in page.inner_text("header")
         and page.locator("#regressions article").count() == 3
     )
     assert len(ElementTree.fromstring(download(page, "#figure", "SVG")).findall("{*}circle")) == 5

@@ -8,6 +8,7 @@ from importlib import import_module
 
 from rejudge.display import tell
 from rejudge.errors import RejudgeError
+from rejudge.garbage import collect_garbage_rarely
 
 # A command is a function `NAME(arguments)` in a module of this folder, beside `describe_NAME(parser)`.
 COMMANDS = {
@@ -50,6 +51,7 @@ def build_parser(described: Collection[str] = COMMANDS) -> argparse.ArgumentPars
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads cost more to start than they save here
+    collect_garbage_rarely()
     try:
         arguments = build_parser(argv[:1]).parse_args(argv)
         return int(arguments.function(arguments) or 0)

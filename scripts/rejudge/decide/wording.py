@@ -41,7 +41,7 @@ def state_evidence(summary: Document) -> Iterator[str]:
     yield (
         f"The difference in {summary['primary']} is {format_number(found['difference'])} ({ours} against {theirs}), "
         f"95% interval {format_interval(found['ci'])}, "
-        f"on {found['items']['used']:,} of {found['items']['total']:,} items."
+        f"with {found['items']['used']:,} of {found['items']['total']:,} items judged."
     )
     if found["stopped_early"]:
         yield "Judging stopped as soon as the finding was known, and the interval allows for that."

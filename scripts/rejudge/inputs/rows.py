@@ -99,7 +99,9 @@ class Row:
     def name(self, column: str) -> str:
         cell = self.cells.get(column)
         if type(cell) is str and cell.isascii() and len(cell) <= limits.NAME_CHARACTERS and (name := cell.strip()):
-            return name  # the usual case, which every row of every build passes through
+            return name  # the usual cases, which every row of every build passes through
+        if type(cell) is int and 0 <= cell < 10**15:
+            return str(cell)
         return self.optional_name(column) or self.refuse(f"`{column}` is empty or missing. Fill it in.")
 
     def number(self, column: str) -> float | None:
@@ -113,7 +115,9 @@ class Row:
 
     def score(self, column: str, words: Mapping[str, float | None] | None = None) -> float | None:
         """A number, or a word for one: yes and no, pass and fail, or one of `words`, which are given in lower case."""
-        word = "" if (cell := self.get(column)) is None else str(cell).strip().casefold()
+        if type(cell := self.get(column)) is int and 0 <= cell < 10**15 and not words:
+            return float(cell)
+        word = "" if cell is None else str(cell).strip().casefold()
         for known in (words or {}, _WORDS):
             if word in known:
                 return known[word]

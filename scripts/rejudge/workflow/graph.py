@@ -1,7 +1,6 @@
 """The input functions of the rules. They name files by hashes, and leave it to Snakemake to make what is not there."""
 
 import atexit
-import gc
 import shlex
 import sys
 import traceback
@@ -12,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from rejudge.display import tell
 from rejudge.errors import InputError, RejudgeError, StoreError
+from rejudge.garbage import collect_garbage_rarely
 from rejudge.inputs.config import load_config
 from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import CodeScorer, JudgeScorer, Scorer
@@ -62,7 +62,7 @@ class Graph:
 
     @cached_property
     def invocation(self) -> Invocation:
-        gc.freeze()  # scanning Snakemake's many objects, while planning and at the exit, would be a tenth of a build
+        collect_garbage_rarely()
         invocation = Invocation(self._project, load_config(self._project, self._overrides), self._launch())
         atexit.register(Invocation.close, invocation)  # Snakemake has no hook for the end of a preview, or of a module
         return invocation

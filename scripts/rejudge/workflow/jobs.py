@@ -3,7 +3,6 @@
 Each imports only what it needs. What it has to tell the user goes to its log, which is printed when Snakemake ends.
 """
 
-import gc
 import json
 import os
 import sys
@@ -14,6 +13,7 @@ from typing import Any
 from rejudge.display import say, tell
 from rejudge.errors import RejudgeError
 from rejudge.files import dump_json, write_atomically, write_folder
+from rejudge.garbage import collect_garbage_rarely
 from rejudge.inputs.project import Project
 from rejudge.workflow import publishing
 from rejudge.workflow.index import write_index
@@ -131,7 +131,5 @@ def main(root: str, work: str, kind: str, name: str, log: str, *paths: str) -> i
 
 if __name__ == "__main__":
     os.environ.update(_TUNING | os.environ)
-    gc.set_threshold(50_000)  # by default a tenth of a job goes into scanning objects that are still in use
-    status = main(*sys.argv[1:])
-    gc.freeze()  # nor are they scanned at the exit
-    sys.exit(status)
+    collect_garbage_rarely()
+    sys.exit(main(*sys.argv[1:]))
