@@ -18,6 +18,7 @@ HERE = Path(__file__).absolute().parent
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "-s", str(HERE.parent / "Snakefile"), "--cores", "8"]
 REJUDGE = [sys.executable, "-m", "rejudge"]
 missed: list[str] = []
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode, as the peers here do
 
 
 @dataclass

@@ -8,6 +8,7 @@ It runs in a network namespace that has only loopback, because curator's default
 
 import argparse
 import csv
+import json
 import random
 import shutil
 import statistics
@@ -148,12 +149,23 @@ def time_commands(folder, size):
         "rescore",
         "pack",
         "validate",
+        "doctor",
     ):
         show(
             f"{size}: rejudge {command.replace(' --scorer s', '')}",
             measure([*REJUDGE, *command.split()], folder).wall,
             "s",
         )
+
+
+def time_explain(folder, size):
+    """With fake judges, since it needs reasons and the server gives none."""
+    scorer = json.loads((path := folder / "data/scorers/s.yaml").read_text())
+    scorer["task"]["reasons"] = True
+    fakes = [judge | {"provider": "fake"} for judge in scorer["judges"]]
+    path.write_text(json.dumps(scorer | {"judges": fakes, "validation": None}))
+    measure([*REJUDGE, "judge-score"], folder)
+    show(f"{size}: rejudge explain arm-0", measure([*REJUDGE, "explain", "arm-0", "--scorer", "s"], folder).wall, "s")
 
 
 def commands(work, options):
@@ -165,6 +177,7 @@ def commands(work, options):
             show(f"{arms} x {items:,}: calibrate", measure([*REJUDGE, "calibrate", "--scorer", "s"], folder).wall, "s")
             show(f"{arms} x {items:,}: best", measure([*REJUDGE, "best", "--scorer", "s"], folder).wall, "s")
             time_commands(folder, f"{arms} x {items:,}")
+            time_explain(folder, f"{arms} x {items:,}")
 
 
 def importing(work, options):

@@ -21,7 +21,7 @@ def answer(body: bytes) -> dict:
     if b'\\"best\\"' in body:
         return {"best": [1 + max(range(len(lengths)), key=lambda n: lengths[n] % 97)]}
     if b"evidence" in body:
-        return {"score": 1 + lengths[0] % 5, "reason": "It fits.", "evidence": ["a"]}
+        return {"score": 1 + lengths[0] % 2, "reason": "It fits.", "evidence": ["a"]}
     return {str(n + 1): {"quality": 1 + length % 5} for n, length in enumerate(lengths)}
 
 
