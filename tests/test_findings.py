@@ -184,7 +184,8 @@ def test_a_checklist_gives_each_shared_criterion_s_rate_and_the_passes_of_a_pane
         ("भारत एक", "भारत देश", 0.5),
         ("schön", "schün", 0),
         ("Scho\u0308n", "schön", 1),
-        ("กิน", "กัน", 0),
+        ("กิน", "กัน", 0.5),  # by letter, with its vowel mark; without the marks it would be 1
+        ("แมวกินปลา", "แมวกินนม", 2 * 5 / 15),  # a sentence without spaces is not one word
         ("má mà", "ma mả", 0),
         ("今天好", "今天冷", 2 / 3),
         ("na ve", "the naïve are to", 2 * 2 / 7),  # as published ROUGE has it for English
