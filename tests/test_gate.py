@@ -11,7 +11,7 @@ from rejudge.gate.agreement import measure_agreement
 from rejudge.gate.conditions import beats_chance
 from rejudge.inputs.project import Project
 from rejudge.plan.scorers import load_scorer
-from rejudge.plan.validation import plan_validation
+from rejudge.plan.validation import LabelLoader, plan_validation
 from rejudge.score.units import Unit
 from support.server import answer, read_quality, truthful
 from support.study import LUNA, QWEN, RUBRIC, Study
@@ -183,7 +183,7 @@ def test_a_misquote_and_an_injection_are_flagged_and_still_scored(study, server)
 def simulate(study, form, **scorer):
     """A function that measures a new judge which guesses."""
     study.scorer(validation=GOLD | {"pairs_per_item": 2}, **FORMS[form] | scorer)
-    plan, labelled = plan_validation(Project(study.root), load_scorer(Project(study.root), "s"))
+    plan, labelled = plan_validation(LabelLoader(Project(study.root)), load_scorer(Project(study.root), "s"))
     items, seeded = range(len(labelled.present)), np.random.RandomState(3)
     layouts = [[block for blocks in plan.lay_out(item).values() for block in blocks] for item in items]
     levels = [score for row in labelled.labels.ratings.values() for score in row.values()]

@@ -27,7 +27,7 @@ from rejudge.plan.judging_set import describe_gap, load_judging_set
 from rejudge.plan.passes import plan_pass
 from rejudge.plan.scorers import load_scorer
 from rejudge.plan.sheets.validation import Sheets
-from rejudge.plan.validation import plan_validation
+from rejudge.plan.validation import LabelLoader, plan_validation
 from rejudge.score.code import load_metric
 from rejudge.store.checking import check_store
 
@@ -51,7 +51,7 @@ def validate(arguments: Namespace) -> int:
 
 class _Inspection:
     def __init__(self, project: Project) -> None:
-        self.project = project
+        self.project, self._labels = project, LabelLoader(project)
         self.problems: dict[str, None] = {}  # one fault is met on several paths, and is listed once
         self.notes: list[str] = []
         self.counts: Counter[str] = Counter()
@@ -97,7 +97,7 @@ class _Inspection:
             self._check_verdicts()
         for folder in filter(Path.is_dir, self._list_data("validations")):
             with self.checking("validation runs"):
-                check_validation_run(self.project, folder / "run.json")
+                check_validation_run(self._labels, folder / "run.json")
 
     def _check_scorer(self, scorer_id: str, config: Config) -> None:
         scorer = load_scorer(self.project, scorer_id)
@@ -128,7 +128,7 @@ class _Inspection:
         if outcome.refusals and not config.allows_unvalidated(scorer.scorer_id):
             self.notes.append(f"Note: {scorer.path} does not pass the gate yet; `snakemake -n` says why.")
         if scorer.validation and not outcome.runs and self.project.dataset(scorer.validation.dataset_id).is_dir():
-            plan_validation(self.project, scorer)
+            plan_validation(self._labels, scorer)
 
     def _check_dataset(self, dataset_id: str, runs: dict[str, list[Run]]) -> None:
         item_ids = [item.item_id for item in load_items(self.project, dataset_id)]

@@ -19,7 +19,7 @@ from rejudge.inputs.project import Project
 from rejudge.inputs.runs import load_runs
 from rejudge.inputs.scorer import JudgeScorer
 from rejudge.plan.sheets.validation import validates_on_sheets
-from rejudge.plan.validation import load_labels_for_judges, require_validation
+from rejudge.plan.validation import LabelLoader, load_labels_for_judges, require_validation
 
 
 def hash_labelled_set(project: Project, scorer: JudgeScorer) -> str:
@@ -40,7 +40,7 @@ def hash_labelled_set(project: Project, scorer: JudgeScorer) -> str:
         [files, scorer.mode, scorer.task.describe(), scorer.dataset_id, scorer.arms_match, validation.holdout]
     )
     return str(
-        _remember(project, f"labels-{scorer.scorer_id}", key, lambda: load_labels_for_judges(project, scorer).digest())
+        _remember(project, f"labels-{scorer.scorer_id}", key, lambda: load_labels_for_judges(project, scorer).digest)
     )
 
 
@@ -51,7 +51,7 @@ def complete_run(project: Project, run: ValidationRun) -> ValidationRun:
         from rejudge.gate.measuring import recompute  # every build imports this module, and hardly any gets here
 
         try:
-            again = recompute(project, run)
+            again = recompute(LabelLoader(project), run)
         except StoreError as error:
             raise InputError(f"its run has to be measured again, but {error}") from None
         if again is None:

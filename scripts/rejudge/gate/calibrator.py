@@ -19,7 +19,7 @@ from rejudge.inputs.project import Project
 from rejudge.inputs.scorer import Judge, JudgeScorer
 from rejudge.modes.base import Mode
 from rejudge.modes.cases import Cases, Compared, Confusion
-from rejudge.plan.validation import plan_validation
+from rejudge.plan.validation import LabelLoader, plan_validation
 from rejudge.stats.resampling import mean_present
 
 if TYPE_CHECKING:
@@ -87,8 +87,8 @@ class Calibrator:
     """
 
     def __init__(self, project: Project, scorer: JudgeScorer, tune: bool, others: Sequence[JudgeScorer] = ()) -> None:
-        self.project, self.scorer = project, scorer
-        self.plan, self.labelled = plan_validation(project, scorer, tune)
+        self.project, self.scorer, self._labels = project, scorer, LabelLoader(project)
+        self.plan, self.labelled = plan_validation(self._labels, scorer, tune)
         self.part = "tune" if tune else "gate" if scorer.validation and scorer.validation.holdout else "all"
         own = plan_attempts(scorer, tune, self.labelled.hash_outputs())
         planned = [*own.values(), *(one for other in others for one in plan_attempts(other, tune).values())]
@@ -120,7 +120,7 @@ class Calibrator:
         run = measure_judge(self.plan, self.labelled, judge, judgements, compared)
         cases = mode.list_cases(compared)
         earlier = self.earlier[judge.name]
-        change = measure_change(self.project, self.plan, run, compared, earlier) if earlier else None
+        change = measure_change(self._labels, self.plan, run, compared, earlier) if earlier else None
         if change and self.part == "gate":  # whoever sees these cases can word the prompt to fit them
             change = replace(change, mended_cases=(), broken_cases=())
         shown = judgements.rows.filter(judge=judge.name).drop_nulls("request").n_unique(["request", "seat"])

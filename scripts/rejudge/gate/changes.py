@@ -13,7 +13,7 @@ from rejudge.inputs.scorer import JudgeScorer
 from rejudge.modes.cases import CaseKey, Compared
 from rejudge.plan.judging_set import JudgingSet
 from rejudge.plan.passes import Pass, ask
-from rejudge.plan.validation import plan_validation, require_validation
+from rejudge.plan.validation import LabelLoader, plan_validation, require_validation
 from rejudge.store.verdicts import Store
 
 _FEWEST_CHANGED = 6  # items; fewer all move one way by luck more than one time in twenty
@@ -63,10 +63,10 @@ def find_earlier_run(
 
 
 def measure_change(
-    project: Project, plan: Pass, run: ValidationRun, compared: Sequence[Compared], earlier: ValidationRun
+    labels: LabelLoader, plan: Pass, run: ValidationRun, compared: Sequence[Compared], earlier: ValidationRun
 ) -> Change | None:
     """On the items that both were asked about. None if there are none, or the criteria are not the same."""
-    before = _compare_again(project, plan, earlier)
+    before = _compare_again(labels, plan, earlier)
     shared = {found.item for found in before} & {found.item for found in compared}
     if not shared:
         return None
@@ -91,18 +91,18 @@ def name_case(judging_set: JudgingSet, case: CaseKey) -> tuple[str, ...]:
     return judging_set.items[case.item].item_id, *(judging_set.names[column] for column in case.outputs)
 
 
-def _compare_again(project: Project, plan: Pass, earlier: ValidationRun) -> list[Compared]:
+def _compare_again(labels: LabelLoader, plan: Pass, earlier: ValidationRun) -> list[Compared]:
     """The earlier run's answers, numbered as the items of `plan` are."""
     from rejudge.score.reading import read_judgements
 
-    scorer = rebuild_scorer(project, earlier)
+    scorer = rebuild_scorer(labels.project, earlier)
     try:
-        then, labelled = plan_validation(project, scorer, earlier.protocol.get("tune", False))
+        then, labelled = plan_validation(labels, scorer, earlier.protocol.get("tune", False))
     except InputError:  # the labels no longer fit the earlier task
         return []
     if then.mode.columns != plan.mode.columns or then.judging_set.names != plan.judging_set.names:
         return []
-    store = Store(project.verdicts, only=earlier.verdicts)
+    store = Store(labels.project.verdicts, only=earlier.verdicts)
     places = plan.judging_set.places
     items = {
         number: places[item.item_id]

@@ -24,7 +24,7 @@ from rejudge.modes import MODES
 from rejudge.modes.cases import Compared
 from rejudge.modes.grade import Grade
 from rejudge.plan.passes import MAIN, POSITION, Pass
-from rejudge.plan.validation import LabelledSet, load_labelled_set, plan_validation
+from rejudge.plan.validation import LabelledSet, LabelLoader, load_labelled_set, plan_validation
 from rejudge.score.code import score_with_code
 from rejudge.store.verdicts import Store
 
@@ -55,7 +55,7 @@ def measure_judge(
         dataset_id=plan.judging_set.dataset_id,
         ratings_of=labelled.ratings_of,
         labelled_by=labelled.labels.labelled_by,
-        inputs=labelled.digest(),
+        inputs=labelled.digest,
         largest_block=judgements.largest_block,
         agreement=measure_compared(plan.mode, plan.judging_set, compared),
         position=measure_repeats(pair_repeats(judgements, judge.name, POSITION)),
@@ -85,26 +85,27 @@ def rebuild_scorer(project: Project, run: ValidationRun) -> JudgeScorer:
     )
 
 
-def recompute(project: Project, run: ValidationRun) -> ValidationRun | None:
+def recompute(labels: LabelLoader, run: ValidationRun) -> ValidationRun | None:
     """The run as its own description and the verdicts that it names give it today; None if its labels have changed."""
     from rejudge.score.reading import read_judgements
 
+    project = labels.project
     scorer, tune = rebuild_scorer(project, run), run.protocol.get("tune", False)
     try:
-        plan, labelled = plan_validation(project, scorer, tune)
+        plan, labelled = plan_validation(labels, scorer, tune)
     except InputError:
         return None
-    if labelled.digest() != run.inputs:
+    if labelled.digest != run.inputs:
         return None
     judge, judgements = scorer.judges[0], read_judgements(plan, Store(project.verdicts, only=run.verdicts))
     return measure_judge(plan, labelled, judge, judgements, compare_judge(plan, labelled, judge, judgements))
 
 
-def check_validation_run(project: Project, path: Path) -> None:
+def check_validation_run(labels: LabelLoader, path: Path) -> None:
     """A run on labels that have changed since is no fault: it opens no gate, and still counts as an attempt."""
     run = load_validation_run(path)
     try:
-        again = recompute(project, run)
+        again = recompute(labels, run)
     except RejudgeError as error:
         raise RejudgeError(f"{path}: it cannot be recomputed: {error}") from None
     stored, found = run.describe(), (again or run).describe()

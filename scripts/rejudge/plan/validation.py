@@ -34,6 +34,7 @@ class LabelledSet:
     def present(self) -> list[list[int]]:
         return [self.judging_set.present(item) for item in range(len(self.judging_set.items))]
 
+    @cached_property
     def digest(self) -> str:
         """Stored validation runs hold this, so a change here closes their gates."""
         given = self.judging_set
@@ -153,12 +154,27 @@ def load_labels_for_judges(project: Project, scorer: JudgeScorer, tune: bool = F
     return LabelledSet(judging_set, labels, ratings_of=name, tune=tune)
 
 
-def plan_validation(project: Project, scorer: JudgeScorer, tune: bool = False) -> tuple[Pass, LabelledSet]:
+class LabelLoader:
+    """It keeps the last set that it read, since a panel's validation runs share one. Make a new one after an edit."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._last: tuple[object, LabelledSet] | None = None
+
+    def load(self, scorer: JudgeScorer, tune: bool) -> LabelledSet:
+        validation, sheets = require_validation(scorer), validates_on_sheets(self.project, scorer) and scorer
+        key = validation.dataset_id, validation.holdout, tune, scorer.mode, scorer.task, sheets
+        if not self._last or self._last[0] != key:
+            self._last = key, load_labels_for_judges(self.project, scorer, tune)
+        return self._last[1]
+
+
+def plan_validation(labels: LabelLoader, scorer: JudgeScorer, tune: bool = False) -> tuple[Pass, LabelledSet]:
     """Every judge and every candidate answers every item."""
-    question, validation = ask(scorer), require_validation(scorer)
+    project, question, validation = labels.project, ask(scorer), require_validation(scorer)
     if problem := find_wrong_measure(validation, question.mode):
         raise InputError(f"{scorer.path}: {problem}.")
-    labelled = load_labels_for_judges(project, scorer, tune)
+    labelled = labels.load(scorer, tune)
     judges = tuple(sorted(scorer.judges + scorer.candidates, key=lambda judge: judge.name))
     scorer = replace(scorer, judges=judges, candidates=(), protocol=replace(scorer.protocol, judges_per_item=None))
     where = f"{project.dataset(validation.dataset_id)} cannot validate {scorer.path}"

@@ -50,7 +50,7 @@ class RescoredBuild(Build):
         if self.scorer.validation:
             labelled = self._labelled
             references = hash_value([item.references for item in labelled.judging_set.items])
-            summed["labels"] = [labelled.digest(), references, labelled.judging_set.hash_fields()]
+            summed["labels"] = [labelled.digest, references, labelled.judging_set.hash_fields()]
         return summed
 
     def score(self) -> "tuple[Judgements, list[str]]":

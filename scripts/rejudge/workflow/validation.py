@@ -34,9 +34,7 @@ class ValidationBuild(JudgeBuild):
         others = [other for other in judged if other.path != scorer.path and covered >= {other.path, scorer.path}]
         self._calibrator = calibrator = Calibrator(project, scorer, config.tune, others)
         # Labels decide which outputs, and which pairs, are shown.
-        self.set_plan(
-            calibrator.plan, describe_sampling(scorer, config.tune) | {"labels": calibrator.labelled.digest()}
-        )
+        self.set_plan(calibrator.plan, describe_sampling(scorer, config.tune) | {"labels": calibrator.labelled.digest})
 
     def describe_summed(self) -> Document:
         scorer, calibrator = self.scorer, self._calibrator
