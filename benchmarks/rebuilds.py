@@ -59,6 +59,14 @@ def time_example(checkout, folder):
     return sorted(walls)[2]
 
 
+def time_fresh(checkout, folder, *more):
+    seconds = []
+    for _ in range(3):
+        forget_results(folder)
+        seconds.append(build(checkout, folder, *more).cpu)
+    return sorted(seconds)[1]
+
+
 def main(released, work):
     ours = copy_code(work / "code")
     compare("The example, wall time", time_example(released, work / "a"), time_example(HERE.parent, work / "b"), 1.5)
@@ -68,7 +76,7 @@ def main(released, work):
         shutil.copytree(old, new := work / "new")
         measure([*REJUDGE, "pack"], new)
         both = ((released, old), (ours, new, "--config", "pack=true"))
-        compare("A rebuild in a fresh clone", *(build(*side).cpu for side in both), 1 / 3)
+        compare("A rebuild in a fresh clone", *(time_fresh(*side) for side in both), 1 / 3)
         compare("A no-op build", *(min(build(*side).cpu for _ in range(5)) for side in both), 1)
         add_arm(old), add_arm(new)
         before = count_calls(url)
