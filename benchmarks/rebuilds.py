@@ -7,6 +7,7 @@ buys its 208,800 verdicts, and this version gets a packed copy of them.
 import csv
 import json
 import shutil
+import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -59,12 +60,14 @@ def time_example(checkout, folder):
     return sorted(walls)[2]
 
 
-def time_fresh(checkout, folder, *more):
-    seconds = []
+def time_fresh(sides):
+    """The median of three for each side. They take turns, since a shared machine's speed drifts."""
+    seconds = [[] for _ in sides]
     for _ in range(3):
-        forget_results(folder)
-        seconds.append(build(checkout, folder, *more).cpu)
-    return sorted(seconds)[1]
+        for own, side in zip(seconds, sides, strict=True):
+            forget_results(side[1])
+            own.append(build(*side).cpu)
+    return map(statistics.median, seconds)
 
 
 def main(released, work):
@@ -76,7 +79,7 @@ def main(released, work):
         shutil.copytree(old, new := work / "new")
         measure([*REJUDGE, "pack"], new)
         both = ((released, old), (ours, new, "--config", "pack=true"))
-        compare("A rebuild in a fresh clone", *(time_fresh(*side) for side in both), 1 / 3)
+        compare("A rebuild in a fresh clone", *time_fresh(both), 1 / 3)
         compare("A no-op build", *(min(build(*side).cpu for _ in range(5)) for side in both), 1)
         add_arm(old), add_arm(new)
         before = count_calls(url)
