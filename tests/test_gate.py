@@ -180,6 +180,18 @@ def test_a_misquote_and_an_injection_are_flagged_and_still_scored(study, server)
     assert flags == {"a": ["misquote_luna", "misquote_qwen"], "b": ["injection"], "c": []}
 
 
+def test_labels_are_read_again_unless_the_last_set_is_the_same(strict):
+    project = Project(strict.root)
+    loader, digests = LabelLoader(project), set()
+    for validation, tune in ((GOLD, False), (GOLD | {"holdout": 0.5}, False), (GOLD | {"holdout": 0.5}, True)):
+        strict.scorer(validation=validation)
+        loaded = loader.load(scorer := load_scorer(project, "s"), tune)
+        assert loaded.digest == LabelLoader(project).load(scorer, tune).digest
+        assert loader.load(load_scorer(project, "s"), tune) is loaded
+        digests.add(loaded.digest)
+    assert len(digests) == 3
+
+
 def simulate(study, form, **scorer):
     """A function that measures a new judge which guesses."""
     study.scorer(validation=GOLD | {"pairs_per_item": 2}, **FORMS[form] | scorer)

@@ -62,7 +62,7 @@ def measure_judge(
         **round_floats(asdict(account)),
         models=sorted(account.answered_by),
         outputs=labelled.hash_outputs(),
-        verdicts=sorted(judgements.calls.filter(judge=judge.name)["verdicts"].explode()),
+        verdicts=sorted(judgements.calls.filter(judge=judge.name).select("verdicts").collect()["verdicts"].explode()),
     )
     return replace(run, run_id=hash_value(run.describe()))
 

@@ -24,7 +24,7 @@ class Calls:
         rows = rows.with_columns(place=starts.cum_sum() - 1, starts=starts)
         seats = rows.filter(pl.col("starts") | (pl.col("seat") != pl.col("seat").shift()))
         shown = seats.group_by("place", maintain_order=True).agg(shown="column")["shown"]
-        replies = judgements.calls.select("request", "reply", "reasoning", "cause")
+        replies = judgements.calls.select("request", "reply", "reasoning", "cause").collect()
         calls = rows.filter("starts").select("item_id", "check", "judge", "request", "place", shown=shown)
         calls = calls.join(replies, on="request", how="left", maintain_order="left")
         # Without reasons most replies stand many times, so a call names the first of its item that got the same.

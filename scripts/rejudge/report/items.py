@@ -25,7 +25,7 @@ def embed_items(
 ) -> list[str]:
     """The JSON of as many items as fit in `room` bytes. Each list in `named` holds items that a finding refers to."""
     ids, arms = judgements.item_ids, list(summary["arms"])
-    values, spreads = _lay_out(score_arms(judgements, summary["status"]), ids, arms)
+    values, spreads = _lay_out(score_arms(judgements, summary["status"], with_wins=False), ids, arms)
     flags: dict[str, dict[str, list[str]]] = defaultdict(dict)
     flagged = defaultdict(list)
     has_flags = any("counts" in found for found in summary["arms"].values())  # finding them means reading every text

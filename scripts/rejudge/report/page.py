@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
+import polars as pl
+
 from rejudge.explain.cases import is_current
 from rejudge.explain.explanation import Explanation
 from rejudge.hashing import hash_bytes, hash_value
@@ -36,7 +38,7 @@ def render_report(
         shown = describe_decision(summary, finding, differences)
     else:
         finding, shown = state_finding(summary), describe_ranking(summary, slices)
-    verdicts = judgements.calls["verdicts"].explode().drop_nulls().sort().str.join("").item()
+    verdicts = judgements.calls.select(pl.col("verdicts").explode().drop_nulls().sort().str.join("")).collect().item()
     page = render_page(
         "report",
         _DATA,

@@ -40,7 +40,8 @@ def flag_scores(judgements: Judgements, judging_set: JudgingSet, validated: Mapp
         is_other = pl.any_horizontal(
             (pl.col("judge") == judge) & ~pl.col("model").is_in([*models, ""]) for judge, models in validated.items()
         )
-        signs["other_model"] = pl.col("request").is_in(judgements.calls.filter(is_other)["request"].implode())
+        others = judgements.calls.filter(is_other).select("request").collect()
+        signs["other_model"] = pl.col("request").is_in(others["request"].implode())
     for name, sign in signs.items():
         for item_id, arm, judge in judgements.rows.filter(sign, check=MAIN)["item_id", "arm", "judge"].unique().rows():
             flags[item_id, arm].append(f"{name}_{judge}")

@@ -23,7 +23,7 @@ class Account:
 
 
 def count_calls(judgements: Judgements, judge: str) -> Account:
-    calls = judgements.calls.select("judge", "cause", "model", "cost_usd").filter(judge=judge)
+    calls = judgements.calls.select("judge", "cause", "model", "cost_usd").filter(judge=judge).collect()
 
     def count(column: str) -> dict[str, int]:
         return dict(calls.filter(pl.col(column) != "")[column].value_counts().sort(column).rows())
@@ -36,7 +36,7 @@ def measure_same_reply(judgements: Judgements, judge: str) -> tuple[float, int]:
     rows = judgements.rows.lazy().filter(judge=judge).drop_nulls(["request", "value"])
     cell = pl.col("seat").hash(1) ^ pl.col("criterion").hash(2) ^ pl.col("value").hash(3)
     answers = (
-        rows.with_columns(answer=cell.hash() // 2**20)  # small enough to add up
+        rows.select(pl.col("request", "item_id").hash(), "call", answer=cell.hash() // 2**20)  # small enough to add up
         .group_by("item_id", "call")
         .agg(pl.col("request").first(), pl.col("answer").sum(), size=pl.len())
     )
@@ -48,7 +48,7 @@ def measure_same_reply(judgements: Judgements, judge: str) -> tuple[float, int]:
 def describe_unparsed(judgements: Judgements) -> Iterator[str]:
     unparsed = judgements.rows.filter(pl.col("cause").is_not_null())
     for (judge, cause), rows in sorted(unparsed.partition_by("judge", "cause", as_dict=True).items()):
-        calls = judgements.calls.filter(judge=judge, cause=cause)
+        calls = judgements.calls.filter(judge=judge, cause=cause).select("reply").collect()
         words = " ".join(calls["reply"][0].split())[:300] if cause in _REFUSED else ""
         items = name_some(rows["item_id"].unique(maintain_order=True))
         more = f" The server said: {words}" if words else _REMEDIES.get(str(cause), "")

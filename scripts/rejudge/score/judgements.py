@@ -84,7 +84,7 @@ class Scoring:
 @dataclass(frozen=True)
 class Judgements:
     rows: pl.DataFrame  # a row per judge, call, output and criterion
-    calls: pl.DataFrame  # a row per request: the reply that counts
+    calls: pl.LazyFrame  # a row per request: the reply that counts; it is large, and most readers need little of it
     outputs: pl.DataFrame  # a row per output of the judging set
     scoring: Scoring
 
@@ -134,17 +134,16 @@ class Judgements:
 
     def save(self, path: Path) -> None:
         """Write the table to `path`, and the two that it refers to beside it."""
-        for frame, target in zip((self.calls, self.outputs, self.rows), _list_files(path), strict=True):
+        for frame, target in zip((self.calls.collect(), self.outputs, self.rows), _list_files(path), strict=True):
             notes, content = {"rejudge": json.dumps(asdict(self.scoring))}, io.BytesIO()
             frame.rechunk().write_parquet(content, metadata=notes, row_group_size=250_000, compression_level=1)
             write_atomically(target, content.getvalue())
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        contents = [file.read_bytes() for file in _list_files(path)]  # polars would take `[` in a path for a pattern
-        calls, outputs, rows = map(pl.read_parquet, contents)
-        notes = pl.read_parquet_metadata(io.BytesIO(contents[-1]))
-        return cls(rows, calls, outputs, Scoring(**json.loads(notes["rejudge"])))
+        calls, outputs, rows = map(Path.read_bytes, _list_files(path))  # polars would take `[` in a path for a pattern
+        scoring = Scoring(**json.loads(pl.read_parquet_metadata(io.BytesIO(rows))["rejudge"]))
+        return cls(pl.read_parquet(rows), pl.scan_parquet(calls), pl.read_parquet(outputs), scoring)
 
 
 def _list_files(path: Path) -> list[Path]:
@@ -187,4 +186,4 @@ def tabulate_values(judging_set: JudgingSet, metric: str, values: Floats) -> Jud
     }
     rows = outputs.select("item_id", "arm", "sample", value=value, misquote=False, **given)
     rows = rows.select(pl.col(name) if name in rows else pl.lit(None).alias(name) for name in ROWS).cast(ROWS)
-    return Judgements(rows, pl.DataFrame(schema=CALLS), outputs.select(*OUTPUTS), Scoring("score"))
+    return Judgements(rows, pl.LazyFrame(schema=CALLS), outputs.select(*OUTPUTS), Scoring("score"))

@@ -38,9 +38,7 @@ def read_judgements(
     calls, answers = _choose_replies(plan, store, requests, verdicts)
     blocks = blocks.join(calls.select("request", "answer", "cause"), on="request", how="left", maintain_order="left")
     rows = _list_rows(plan, _answer_without_calls(plan, blocks, answers), outputs, answers)
-    return Judgements(
-        rows.select(*ROWS).cast(ROWS), calls.select(*CALLS), outputs.select(*OUTPUTS), _describe_scoring(plan)
-    )
+    return Judgements(rows.cast(ROWS), calls.select(*CALLS).lazy(), outputs.select(*OUTPUTS), _describe_scoring(plan))
 
 
 def _describe_scoring(plan: Pass) -> Scoring:
@@ -136,11 +134,12 @@ def _list_rows(
         misquote=_find_misquotes(plan, seats, answers),
     )
     return (
-        seats.join(
-            outputs.select("item", "column", "item_id", "arm", "sample"), on=("item", "column"), maintain_order="left"
-        )
-        .join(criteria, on="item", maintain_order="left_right")
-        .join(cells, on=("answer", "seat", "place"), how="left", maintain_order="left")
+        seats.lazy()
+        .join(outputs.lazy(), on=("item", "column"), maintain_order="left")
+        .join(criteria.lazy(), on="item", maintain_order="left_right")
+        .join(cells.lazy(), on=("answer", "seat", "place"), how="left", maintain_order="left")
+        .select(*ROWS)
+        .collect()
     )
 
 

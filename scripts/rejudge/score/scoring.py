@@ -14,16 +14,16 @@ from rejudge.stats.wins import Wins
 def score_tries(rows: pl.DataFrame) -> pl.DataFrame:
     """A `value` for each try and judge (and opponent): the weighted values over the positive weights."""
     keys = ["item_id", "arm", "sample", "judge", "opponent"]
-    sums = rows.select(*keys, pl.col("value") * pl.col("weight"), pl.col("weight").clip(0)).group_by(keys).sum()
-    return sums.select(*keys, pl.col("value") / pl.col("weight"))
+    weighted = rows.lazy().select(*keys, pl.col("value") * pl.col("weight"), pl.col("weight").clip(0))
+    return weighted.group_by(keys).sum().select(*keys, pl.col("value") / pl.col("weight")).collect()
 
 
-def score_arms(judgements: Judgements, status: str) -> Scores:
+def score_arms(judgements: Judgements, status: str, *, with_wins: bool = True) -> Scores:
     """Items without any score are left out, though not from `least` and `most`."""
     rows, scoring = judgements.main_rows, judgements.scoring
     counted = rows.filter("counts")
     scores = _tabulate(judgements, counted, status)
-    wins = list_wins(judgements, counted) if scoring.counts_wins else None
+    wins = list_wins(judgements, counted) if scoring.counts_wins and (with_wins or scoring.is_sparse) else None
     if wins and scoring.is_sparse:
         by_judge = {
             name: list_wins(judgements, counted.filter(judge=judge)) for judge, name in enumerate(judgements.judges)

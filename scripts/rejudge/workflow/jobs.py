@@ -105,7 +105,7 @@ _JOBS: dict[str, Any] = {work.__name__: work for work in (*_STAGES, publish, pub
 
 # More threads cost more to start than they save here. Memory that polars returns to the system, and takes back a page
 # at a time, would be a fifth of a large job.
-_TUNING = {"OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1", "_RJEM_MALLOC_CONF": "dirty_decay_ms:-1"}
+_TUNING = {"OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1", "_RJEM_MALLOC_CONF": "dirty_decay_ms:-1,narenas:1"}
 
 
 def main(root: str, work: str, kind: str, name: str, log: str, *paths: str) -> int:
