@@ -70,7 +70,8 @@ def describe_git(folder: Path) -> str:
 
 def measure_index(folder: Path) -> int:
     tracemalloc.start()
-    _store = Store(folder)
+    store = Store(folder)
+    assert any(store)  # the names are entered at the first lookup
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     return held
