@@ -27,7 +27,7 @@ class Index:
         self._buckets = [b""] * (_MASK + 1)
         self._packs: list[Pack] = []
         self._starts = [0]  # the place of each pack's first verdict, and of the next pack's
-        self._waiting: list[tuple[Pack, int]] = []
+        self._waiting: list[Pack] = []
         self._changing = Lock()
 
     def add_loose(self, name: str) -> None:
@@ -39,21 +39,17 @@ class Index:
                     self._buckets[bucket] += _ENTRY.pack(request, content, LOOSE)
 
     def add_pack(self, pack: Pack) -> None:
-        with self._changing:
-            self._packs.append(pack)
-            self._starts.append((start := self._starts[-1]) + pack.size)
-            self._waiting.append((pack, start))
-
-    def read_packed_names(self) -> bytes:
-        """By place. It enters no pack."""
-        return b"".join(pack.read_joined_names() for pack in self._packs)
+        self._waiting.append(pack)
 
     def _enter_packs(self) -> None:
         buckets, encode, only = self._buckets, _ENTRY.pack, self._only
         with self._changing:
             while self._waiting:
-                pack, start = self._waiting[0]
-                for place, (request, content) in enumerate(pack.read_names(), start):
+                pack, start = self._waiting[0], self._starts[-1]
+                entries = enumerate(pack.read_names(), start)
+                self._packs.append(pack)
+                self._starts.append(start + pack.size)
+                for place, (request, content) in entries:
                     if only is None or (request, content) in only:
                         buckets[crc32(request) & _MASK] += encode(request, content, place)
                 del self._waiting[0]  # only now, so that another thread waits rather than miss a verdict

@@ -91,12 +91,9 @@ class Pack:
 
     def read_names(self) -> Iterator[tuple[bytes, bytes]]:
         """The two hashes of each verdict's name, by row."""
-        return _NAME.iter_unpack(self.read_joined_names())
-
-    def read_joined_names(self) -> bytes:
         with self._reading() as handle:
             handle.seek(self._offsets[-1] + _SKIPPED_FRAME.size)
-            return handle.read(self.size * _NAME.size)
+            return _NAME.iter_unpack(handle.read(self.size * _NAME.size))
 
     def read_rows(self, rows: Sequence[int]) -> Iterator[bytes]:
         """The verdicts in these ascending rows, several at a time, each with a line end."""

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
-import numpy as np
 import polars as pl
+
+from rejudge.store.index import LOOSE
 
 _FIELDS = pl.Schema(
     {
@@ -26,17 +27,13 @@ _SURROGATES = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")
 
 def build_table(
     names: Sequence[str],
-    packed_names: bytes,
+    places: Sequence[int],
     read_packed: Callable[[list[int]], Iterable[bytes]],
     read_loose: Callable[[str], bytes],
 ) -> pl.DataFrame:
     """Packed verdicts are read in the order in which they lie, and put back in the order of `names`."""
-    places = _split_hashes(packed_names).with_row_index("place")
-    wanted = _split_hashes(bytes.fromhex("".join(names).replace(".json", "").replace(".", "")))
-    table = wanted.with_columns(name=pl.Series(names, dtype=pl.String)).join(
-        places.unique(wanted.columns), on=wanted.columns, how="left", maintain_order="left"
-    )
-    is_loose = pl.col("place").is_null()
+    table = pl.DataFrame({"name": names, "place": places}, {"name": pl.String, "place": pl.UInt32})
+    is_loose = pl.col("place") == LOOSE
     packed = table.filter(~is_loose)["place"].unique().sort().to_list()
     lines = chain(read_packed(packed), map(read_loose, table.filter(is_loose)["name"]))
     fields = pl.concat([pl.DataFrame(schema=_FIELDS), *map(_parse, _join(lines))], rechunk=True)
@@ -46,11 +43,6 @@ def build_table(
         .hstack(fields[table.select(row).to_series()])
         .with_columns(pl.col("reasoning").fill_null(""))
     )
-
-
-def _split_hashes(names: bytes) -> pl.DataFrame:
-    """The 24 bytes of each name as three numbers, to join on."""
-    return pl.DataFrame(np.frombuffer(names, "<u8").reshape(-1, 3), orient="row")
 
 
 def _join(pieces: Iterable[bytes]) -> Iterator[bytes]:
@@ -65,6 +57,6 @@ def _join(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _parse(lines: bytes) -> pl.DataFrame:
-    if re.search(rb"\\ud", lines):  # polars holds UTF-8, which cannot express half a pair
+    if b"\\ud" in lines:  # polars holds UTF-8, which cannot express half a pair
         lines = _SURROGATES.sub(lambda found: rb"\ufffd" if found[1] else found[0], lines)
     return pl.read_ndjson(lines, schema=_FIELDS)

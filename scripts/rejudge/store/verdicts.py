@@ -185,7 +185,8 @@ class Store:
         """A row per name, in order. For many verdicts this is many times faster than `read_file`."""
         from rejudge.store.table import build_table
 
-        table = build_table(list(names), self._index.read_packed_names(), self._read_packed, self._read_checked)
+        listed = list(names)
+        table = build_table(listed, list(map(self._index.find_place, listed)), self._read_packed, self._read_checked)
         for name in table.filter(table["format"] > FORMAT)["name"]:
             self.read_file(name)  # says what to do about it
         return table.drop("format")
