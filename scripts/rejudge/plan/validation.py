@@ -162,8 +162,10 @@ class LabelLoader:
         self._last: tuple[object, LabelledSet] | None = None
 
     def load(self, scorer: JudgeScorer, tune: bool) -> LabelledSet:
-        validation, sheets = require_validation(scorer), validates_on_sheets(self.project, scorer) and scorer
-        key = validation.dataset_id, validation.holdout, tune, scorer.mode, scorer.task, sheets
+        if validates_on_sheets(self.project, scorer):  # these depend on more of the scorer than the key holds
+            return load_labels_for_judges(self.project, scorer, tune)
+        validation = require_validation(scorer)
+        key = validation.dataset_id, validation.holdout, tune, scorer.mode, scorer.task
         if not self._last or self._last[0] != key:
             self._last = key, load_labels_for_judges(self.project, scorer, tune)
         return self._last[1]
