@@ -57,7 +57,7 @@ def time_example(checkout, folder):
     for _ in range(5):
         forget_results(folder)
         walls.append(build(checkout, folder).wall)
-    return sorted(walls)[2]
+    return statistics.median(walls)
 
 
 def time_fresh(sides):
